@@ -1,0 +1,5 @@
+#include <talon/base.h>
+
+const char *talon_version(void) {
+    return TALON_VERSION;
+}
