@@ -20,6 +20,11 @@ typedef struct talon_replace_options {
     bool partial;       ///< Install even though some calls are known to be out of reach.
     bool initializers;  ///< Also replace the initializers that the hook class overrides.
     bool deinitializer; ///< Also run the hook class's `deinit` before the original one.
+    /// A hook to remove in the same step. The new one takes its place in the order, so no call runs both or neither.
+    /// On success that handle is freed.
+    talon_hook *TALON_NULLABLE supersedes;
+    /// For talon_replace_function(): look for the replacement only in the loaded library with this path.
+    const char *TALON_NULLABLE library;
 } talon_replace_options;
 
 /// Installs the overrides of `hook_class` on its superclass and on every class that inherits them.
