@@ -51,10 +51,15 @@ TALON_API bool talon_hook_is_active(const talon_hook *hook);
 /// The routes to the hooked methods, as far as this process can know them. It lives as long as the hook.
 TALON_API const talon_coverage *talon_hook_get_coverage(const talon_hook *hook);
 
-/// For platforms where code cannot be written, and `super` so cannot be redirected: what the hook whose code holds
-/// `address` should call next. That is a function, or for an async method its async function pointer. Null if `address`
-/// is in no hook.
-TALON_API const void *TALON_NULLABLE talon_next(const void *address);
+/// As talon_hook_remove() and talon_hook_is_active(), for a handle that several threads share in one variable. Removal
+/// sets the variable to null, and null is a hook that is out.
+TALON_API talon_status talon_shared_hook_remove(talon_hook *TALON_NULLABLE *TALON_NONNULL hook,
+                                                talon_error *TALON_NULLABLE error);
+TALON_API bool talon_shared_hook_is_active(talon_hook *TALON_NULLABLE const *TALON_NONNULL hook);
+
+/// For platforms where code cannot be written, and `super` so cannot be redirected: what the hook that calls this
+/// should call next. That is a function, or for an async method its async function pointer. Null outside a hook.
+TALON_API const void *TALON_NULLABLE talon_next(void);
 
 TALON_END
 
