@@ -1,0 +1,39 @@
+// The other threads of this process, as a patcher must see them. No thread is ever sent a signal.
+#ifndef TL_OS_THREADS_H
+#define TL_OS_THREADS_H
+
+#include "base/error.h"
+
+TALON_BEGIN
+
+/// The system's number for the calling thread, as debuggers and profilers show it.
+uint64_t tl_thread_id(void);
+
+/// Whether the calling thread is the only one.
+bool tl_single_threaded(void);
+
+/// Returns once no thread can run an instruction that it fetched before the call.
+void tl_threads_refetch(void);
+
+/// The addresses strictly between `after` and `before`.
+typedef struct tl_span {
+    uintptr_t after, before;
+} tl_span;
+
+/// Waits until no other thread is in, or about to return into, any of the sorted `spans`, whose ways in the caller has
+/// barred. Fails after about two seconds.
+///
+/// Where tl_pages_open() gives drafts, it also stops every other thread, so that the drafts appear at one moment. So
+/// from success until tl_threads_release() the caller takes no lock, and nothing from the heap.
+talon_status tl_threads_hold(const tl_span *TALON_NULLABLE spans, size_t count, talon_error *TALON_NULLABLE error);
+
+void tl_threads_release(void);
+
+/// The library's one lock for changing the process. A thread may take it again while it holds it. fork() waits for it,
+/// so a child never sees half a change.
+void tl_lock(void);
+void tl_unlock(void);
+
+TALON_END
+
+#endif
