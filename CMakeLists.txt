@@ -1,20 +1,17 @@
 cmake_minimum_required(VERSION 3.25)
-project(talon VERSION 0.1.0 LANGUAGES C ASM)
+file(STRINGS lib/include/talon/base.h version REGEX "define TALON_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "")
+project(talon VERSION ${version} DESCRIPTION "Changes, watches and explains compiled Swift code" LANGUAGES C ASM)
 
-set(CMAKE_C_STANDARD 11)
-set(CMAKE_C_VISIBILITY_PRESET hidden)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
-add_compile_definitions(_GNU_SOURCE)
-set(strict -Wall -Wextra -Wconversion -Wmissing-prototypes -Wstrict-prototypes -Werror)
+option(TALON_TESTS "Configure the tests" OFF)
+option(TALON_WERROR "Treat warnings as errors" ON)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_program(TALON_SWIFTC swiftc REQUIRED)
+
+include(cmake/Options.cmake)
 
 # The library.
 file(GLOB_RECURSE lib_sources CONFIGURE_DEPENDS lib/*.c lib/*.S)
@@ -23,14 +20,29 @@ target_include_directories(talon_objects PUBLIC lib/include lib)
 target_compile_options(talon_objects PRIVATE ${strict})
 
 add_library(talon SHARED $<TARGET_OBJECTS:talon_objects>)
-# Internal names stay linkable in this archive, for the tests.
+set_target_properties(talon PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(talon INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib/include> $<INSTALL_INTERFACE:include>)
+target_link_libraries(talon PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+if(NOT APPLE)
+  # Hooks run the library's code, so dlclose() must never unload it.
+  target_link_options(talon PRIVATE LINKER:--no-undefined,-z,nodelete
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()
+
+# Internal names stay linkable in this archive, for the tests. It is not installed.
 add_library(talon_internal STATIC $<TARGET_OBJECTS:talon_objects>)
-target_include_directories(talon_internal INTERFACE lib)
-foreach(library talon talon_internal)
-  target_include_directories(${library} INTERFACE lib/include)
-  target_link_libraries(${library} PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
-endforeach()
-target_link_options(talon PRIVATE -Wl,--no-undefined)
+target_include_directories(talon_internal INTERFACE lib/include lib)
+target_link_libraries(talon_internal PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+# The agent. The command finds it by this path from its own folder, in the build and once installed.
+file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c)
+add_library(talon_agent SHARED ${agent_sources})
+set_target_properties(talon_agent PROPERTIES OUTPUT_NAME talon-agent INSTALL_RPATH ${origin}/..
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/talon)
+target_include_directories(talon_agent PRIVATE agent)
+target_compile_options(talon_agent PRIVATE ${strict})
+target_link_libraries(talon_agent PRIVATE talon Threads::Threads ${CMAKE_DL_LIBS})
 
 # The command.
 pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET json-c zlib)
@@ -41,7 +53,8 @@ list(JOIN commands " " commands)
 add_executable(talon_cli ${cli_sources})
 set_target_properties(talon_cli PROPERTIES OUTPUT_NAME talon)
 set_source_files_properties(cli/main.c PROPERTIES COMPILE_OPTIONS "-DCLI_COMMANDS=${commands}")
-target_include_directories(talon_cli PRIVATE cli lib/include)
+target_include_directories(talon_cli PRIVATE cli lib/include .)
+target_compile_definitions(talon_cli PRIVATE CLI_AGENT="../lib/talon/$<TARGET_FILE_NAME:talon_agent>")
 target_compile_options(talon_cli PRIVATE ${strict})
 target_link_libraries(talon_cli PRIVATE talon_internal PkgConfig::cli_libraries)
 # A part of the command that needs more than its sources says so in cli/PART/build.cmake.
@@ -50,22 +63,35 @@ foreach(part ${cli_parts})
   include(${part})
 endforeach()
 
-add_custom_target(core DEPENDS talon talon_cli)
+add_custom_target(core DEPENDS talon talon_agent talon_cli)
 
 # The Swift module. Its library is not called libTalon, which a case-blind file system takes for libtalon.
 file(GLOB swift_sources CONFIGURE_DEPENDS swift/*.swift)
 file(GLOB public_headers CONFIGURE_DEPENDS lib/include/talon/*.h)
 set(swift_library ${PROJECT_BINARY_DIR}/lib/libTalonSwift${CMAKE_SHARED_LIBRARY_SUFFIX})
+if(APPLE)
+  set(swift_library_name -Xlinker -install_name -Xlinker @rpath/libTalonSwift.dylib)
+endif()
 if(swift_sources)
   add_custom_command(OUTPUT ${swift_library}
-    COMMAND ${TALON_SWIFTC} -O -wmo -swift-version 6 -warnings-as-errors -module-name Talon
-            -emit-library -o ${swift_library} -module-link-name TalonSwift
+    COMMAND ${TALON_SWIFTC} -O -wmo -swift-version 6 $<$<BOOL:${TALON_WERROR}>:-warnings-as-errors>
+            -module-name Talon -emit-library -o ${swift_library} ${swift_library_name} -module-link-name TalonSwift
             -emit-module -emit-module-path ${PROJECT_BINARY_DIR}/lib/Talon.swiftmodule
+            -Xfrontend -no-serialize-debugging-options
             -I ${PROJECT_SOURCE_DIR}/lib/include -L ${PROJECT_BINARY_DIR}/lib -ltalon
-            -Xlinker -rpath -Xlinker $ORIGIN ${swift_sources}
-    DEPENDS ${swift_sources} ${public_headers} VERBATIM)
+            -Xlinker -rpath -Xlinker ${origin} ${swift_sources}
+    DEPENDS ${swift_sources} ${public_headers} COMMENT "Building the Swift module" COMMAND_EXPAND_LISTS VERBATIM)
 endif()
 add_custom_target(talon_swift ALL DEPENDS $<$<BOOL:${swift_sources}>:${swift_library}>)
 add_dependencies(talon_swift talon)
 
+add_custom_target(installables)
+# What tests/harness.py needs to know about this build.
+file(GENERATE OUTPUT target.txt CONTENT "name=${TALON_TARGET}
+cpu=${CMAKE_SYSTEM_PROCESSOR}
+swiftc=${TALON_SWIFTC}
+cc=${CMAKE_C_COMPILER};${TALON_C_OPTIONS}
+emulator=${CMAKE_CROSSCOMPILING_EMULATOR}
+sysroot=${CMAKE_SYSROOT}
+")
 include(cmake/Testing.cmake)

@@ -1,10 +1,13 @@
 """What end-to-end tests and benchmarks share: the build's files, the compilers, and running programs."""
 
+import functools
 import hashlib
+import json
 import lzma
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,28 +15,56 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TALON_BUILD", ROOT / "build"))
 TALON = BUILD / "bin" / "talon"
 FULL_SCALE = os.environ.get("TALON_TEST_SCALE") == "full"
+# This machine's own toolchain, for tools and real programs. The target's libraries are in runtime().
 TOOLCHAIN = Path(shutil.which("swiftc")).resolve().parent.parent
+LIBRARY_SUFFIX = ".dylib" if sys.platform == "darwin" else ".so"
+# Builds that use the same compiler share their fixtures.
+FIXTURES = ROOT / "build/fixtures"
+
+_target = dict(line.split("=", 1) for line in (BUILD / "target.txt").read_text().splitlines())
+TARGET = _target["name"]  # "native", "swift-6.0", "arm64" or "asan"
+CPU = "x86_64" if _target["cpu"] == "x86_64" else "arm64"
+SWIFTC = _target["swiftc"]
+CC = [word for word in _target["cc"].split(";") if word]
+EMULATOR = [_target["emulator"]] if _target["emulator"] else []
+SYSROOT = Path(_target["sysroot"] or "/")
+
+os.environ["TALON_SWIFTC"] = SWIFTC
+if TARGET == "asan":
+    # Fixtures are built without the sanitizer, so its runtime is not the first library that they load.
+    os.environ["ASAN_OPTIONS"] = "verify_asan_link_order=0"
 
 LINK_TALON = ["-I", ROOT / "lib/include", "-L", BUILD / "lib", "-ltalon"]
 LINK_TALON += ["-Xlinker", "-rpath", "-Xlinker", BUILD / "lib"]
 IMPORT_TALON = ["-I", BUILD / "lib", *LINK_TALON]
 
 
-def tool(*command, check=True, **options):
+def tool(*words, check=True, **options):
     """Runs a program of this machine and captures its output. With `check`, it must succeed."""
     options = {"text": True, "timeout": 600, "capture_output": True, **options}
-    result = subprocess.run([str(word) for word in command], **options)
-    assert not check or result.returncode == 0, f"{command}: {result.returncode}\n{result.stdout}\n{result.stderr}"
+    result = subprocess.run([str(word) for word in words], **options)
+    assert not check or result.returncode == 0, f"{words}: {result.returncode}\n{result.stdout}\n{result.stderr}"
     return result
+
+
+def command(program, *arguments):
+    """The words that start a program built for the target under test, for subprocess.Popen."""
+    return [str(word) for word in (*EMULATOR, program, *arguments)]
 
 
 def run(program, *arguments, **options):
     """Runs a program built for the target under test."""
-    return tool(program, *arguments, **options)
+    return tool(*command(program, *arguments), **options)
 
 
 def talon(*arguments, **options):
     return run(TALON, *arguments, **options)
+
+
+@functools.cache
+def runtime():
+    """The folder of the target's Swift libraries, such as libswiftCore and libFoundation."""
+    return Path(json.loads(tool(SWIFTC, "-print-target-info").stdout)["paths"]["runtimeLibraryPaths"][0])
 
 
 def swiftc(output, *arguments):
@@ -41,18 +72,22 @@ def swiftc(output, *arguments):
 
     The result is kept for as long as the arguments, and the files that they name, stay the same.
     """
-    key = hashlib.sha256(repr([output, *map(str, arguments)]).encode())
+    key = hashlib.sha256(repr([SWIFTC, output, *map(str, arguments)]).encode())
     for argument in arguments:
         if isinstance(argument, Path) and argument.is_file():
             key.update(argument.read_bytes())
     if BUILD / "lib" in arguments:
-        key.update((BUILD / "lib/Talon.swiftmodule").read_bytes())
-    folder = BUILD / "fixtures" / key.hexdigest()[:16]
+        for interface in sorted([*BUILD.glob("lib/Talon.swiftmodule"), *ROOT.glob("lib/include/talon/*.h")]):
+            key.update(interface.read_bytes())
+    folder = FIXTURES / key.hexdigest()[:16]
     if not folder.exists():
-        folder.parent.mkdir(exist_ok=True)
-        draft = Path(tempfile.mkdtemp(dir=folder.parent))
-        tool("swiftc", *arguments, "-o", output, cwd=draft)
-        draft.rename(folder)
+        FIXTURES.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=FIXTURES) as draft:
+            tool(SWIFTC, *arguments, "-o", output, cwd=draft)
+            try:
+                os.rename(draft, folder)
+            except OSError:
+                assert folder.exists(), "only another test that built the same fixture may be in the way"
     return folder / output
 
 
@@ -61,7 +96,8 @@ def swift_program(module, *arguments):
 
 
 def swift_library(module, *arguments):
-    return swiftc(f"lib{module}.so", "-module-name", module, "-wmo", "-emit-module", "-emit-library", *arguments)
+    name = f"lib{module}{LIBRARY_SUFFIX}"
+    return swiftc(name, "-module-name", module, "-wmo", "-emit-module", "-emit-library", *arguments)
 
 
 def using(library):
@@ -72,7 +108,7 @@ def using(library):
 
 def cc(output, *arguments):
     """Compiles C for the target under test."""
-    tool("cc", *arguments, "-o", output)
+    tool(*CC, *arguments, "-o", output)
     return output
 
 
@@ -87,8 +123,9 @@ def corpus(name):
     packed = Path(os.environ.get("TALON_CORPUS", ROOT.parent / "shared/corpus")) / f"{name}.xz"
     if not packed.exists():
         return None
-    unpacked = BUILD / "fixtures" / name
+    unpacked = FIXTURES / name
     if not unpacked.exists():
+        FIXTURES.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=unpacked.parent, delete=False) as draft:
             draft.write(lzma.decompress(packed.read_bytes()))
         os.replace(draft.name, unpacked)

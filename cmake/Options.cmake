@@ -1,0 +1,48 @@
+# How everything is compiled and linked. The files in targets/ may set:
+#
+#   TALON_TARGET         the target's name
+#   TALON_SANITIZERS     a value for -fsanitize
+#   TALON_C_OPTIONS      what the C compiler needs in order to link a program for the target
+#   TALON_TEST_LAUNCHER  a command that runs the C tests
+if(NOT TALON_TARGET)
+  set(TALON_TARGET native)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+add_compile_definitions(_GNU_SOURCE)
+add_link_options(${TALON_C_OPTIONS})
+
+set(warnings -Wall -Wextra $<$<BOOL:${TALON_WERROR}>:-Werror>)
+set(strict ${warnings} -Wconversion -Wmissing-prototypes -Wstrict-prototypes)
+
+if(APPLE)
+  set(origin @loader_path)
+else()
+  set(origin $ORIGIN)
+endif()
+
+# Objects do not depend on where the checkout is, so ccache can share them between checkouts.
+add_compile_options(-fdebug-prefix-map=${PROJECT_BINARY_DIR}=./build -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.)
+find_program(TALON_CCACHE ccache)
+if(TALON_CCACHE)
+  set(CMAKE_C_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${TALON_CCACHE})
+endif()
+
+if(TALON_SANITIZERS)
+  set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -gline-tables-only -fno-omit-frame-pointer")
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fsanitize=${TALON_SANITIZERS}>
+    $<$<COMPILE_LANGUAGE:C>:-fno-sanitize-recover=all>)
+  # The sanitizer's runtime is a shared library, so that libtalon can be loaded into programs that were built without.
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-resource-dir
+    OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(TALON_C_OPTIONS -fsanitize=${TALON_SANITIZERS} -shared-libsan -Wl,-rpath,${resources}/lib/linux)
+  add_link_options(${TALON_C_OPTIONS})
+endif()

@@ -1,0 +1,17 @@
+# Linux on arm64 with Swift 6.0.3, cross-compiled by clang and run under qemu.
+include(${CMAKE_CURRENT_LIST_DIR}/../FetchTarget.cmake)
+talon_fetch_target(arm64)
+
+set(TALON_TARGET arm64)
+set(TALON_SWIFTC ${tree}/bin/swiftc CACHE FILEPATH "")
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER ${tree}/bin/cc)
+set(CMAKE_CROSSCOMPILING_EMULATOR ${tree}/bin/qemu)
+set(CMAKE_SYSROOT ${tree})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
+set(ENV{PKG_CONFIG_SYSROOT_DIR} ${tree})
+set(ENV{PKG_CONFIG_LIBDIR} ${tree}/usr/lib/aarch64-linux-gnu/pkgconfig:${tree}/usr/share/pkgconfig)

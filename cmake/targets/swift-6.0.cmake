@@ -1,0 +1,11 @@
+# Swift 6.0.3 on this machine's CPU. C is compiled as usual, but every program starts with the loader and C library
+# that this Swift runtime needs.
+include(${CMAKE_CURRENT_LIST_DIR}/../FetchTarget.cmake)
+talon_fetch_target(swift-6.0)
+
+set(TALON_TARGET swift-6.0)
+set(TALON_SWIFTC ${tree}/bin/swiftc CACHE FILEPATH "")
+set(TALON_C_OPTIONS
+  -Wl,--dynamic-linker=${tree}/usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2
+  -Wl,--disable-new-dtags,-rpath,${tree}/usr/lib/x86_64-linux-gnu
+  -Wl,--allow-shlib-undefined)
