@@ -72,17 +72,15 @@ set(swift_library ${PROJECT_BINARY_DIR}/lib/libTalonSwift${CMAKE_SHARED_LIBRARY_
 if(APPLE)
   set(swift_library_name -Xlinker -install_name -Xlinker @rpath/libTalonSwift.dylib)
 endif()
-if(swift_sources)
-  add_custom_command(OUTPUT ${swift_library}
-    COMMAND ${TALON_SWIFTC} -O -wmo -swift-version 6 $<$<BOOL:${TALON_WERROR}>:-warnings-as-errors>
-            -module-name Talon -emit-library -o ${swift_library} ${swift_library_name} -module-link-name TalonSwift
-            -emit-module -emit-module-path ${PROJECT_BINARY_DIR}/lib/Talon.swiftmodule
-            -Xfrontend -no-serialize-debugging-options
-            -I ${PROJECT_SOURCE_DIR}/lib/include -L ${PROJECT_BINARY_DIR}/lib -ltalon
-            -Xlinker -rpath -Xlinker ${origin} ${swift_sources}
-    DEPENDS ${swift_sources} ${public_headers} COMMENT "Building the Swift module" COMMAND_EXPAND_LISTS VERBATIM)
-endif()
-add_custom_target(talon_swift ALL DEPENDS $<$<BOOL:${swift_sources}>:${swift_library}>)
+add_custom_command(OUTPUT ${swift_library}
+  COMMAND ${TALON_SWIFTC} -O -wmo -swift-version 6 $<$<BOOL:${TALON_WERROR}>:-warnings-as-errors>
+          -module-name Talon -emit-library -o ${swift_library} ${swift_library_name} -module-link-name TalonSwift
+          -emit-module -emit-module-path ${PROJECT_BINARY_DIR}/lib/Talon.swiftmodule
+          -Xfrontend -no-serialize-debugging-options
+          -I ${PROJECT_SOURCE_DIR}/lib/include -L ${PROJECT_BINARY_DIR}/lib -ltalon
+          -Xlinker -rpath -Xlinker ${origin} ${swift_sources}
+  DEPENDS ${swift_sources} ${public_headers} COMMENT "Building the Swift module" COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(talon_swift ALL DEPENDS ${swift_library})
 add_dependencies(talon_swift talon)
 
 add_custom_target(installables)

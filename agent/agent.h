@@ -31,6 +31,9 @@ const char *TALON_NULLABLE agent_find(const agent_request *request, const char *
 /// is closed on exec, and is the caller's to close.
 int agent_take_file(const char *value);
 
+/// Moves an open descriptor out of the program's way in the same manner, and returns its new number.
+int agent_adopt_file(int file);
+
 /// Fills in `error`, and returns `status`.
 talon_status agent_fail(talon_error *error, talon_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
