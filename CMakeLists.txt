@@ -83,7 +83,7 @@ add_custom_command(OUTPUT ${swift_library}
 add_custom_target(talon_swift ALL DEPENDS ${swift_library})
 add_dependencies(talon_swift talon)
 
-add_custom_target(installables)
+include(cmake/Install.cmake)
 # What tests/harness.py needs to know about this build.
 file(GENERATE OUTPUT target.txt CONTENT "name=${TALON_TARGET}
 cpu=${CMAKE_SYSTEM_PROCESSOR}

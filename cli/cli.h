@@ -48,6 +48,12 @@ typedef struct cli_command {
     int (*run)(const cli_arguments *arguments);
 } cli_command;
 
+/// Every command, in alphabetical order. Ends with null.
+extern const cli_command *const TALON_NULLABLE cli_commands[];
+
+/// The command called `name`. If there is none, says so and returns null.
+const cli_command *TALON_NULLABLE cli_command_named(const char *name);
+
 /// The last use of an option, or null.
 const cli_setting *TALON_NULLABLE cli_find(const cli_arguments *arguments, size_t option);
 
