@@ -63,7 +63,7 @@ typedef struct tl_trace_header {
     uint64_t length;
     uint64_t ticks_per_second;
     uint64_t start_ticks;
-    /// Zero while the state is TL_TRACE_RECORDING.
+    /// Zero until someone has seen the recording end. Events can follow it while the process exits.
     uint64_t end_ticks;
     /// The wall clock at start_ticks, in nanoseconds since 1970.
     uint64_t start_unix_ns;
@@ -112,10 +112,19 @@ enum {
     TL_FUNCTION_ASYNC = 1 << 0,
     /// A closure, thunk or continuation: its time is the named function's, but entering it is not a call.
     TL_FUNCTION_PART = 1 << 1,
-    /// A specialised clone. Entering it is a call, unless the caller has the same name and no SPECIALIZED or PART flag:
-    /// that caller only forwards.
-    TL_FUNCTION_SPECIALIZED = 1 << 2,
+    /// One call can pass through several pieces of code: a thunk, the entry, a clone. They have rising stages. Entering
+    /// code is not a new call if its caller has the same name and a lower stage, and is no TL_FUNCTION_PART.
+    TL_FUNCTION_STAGE_SHIFT = 2,
+    TL_FUNCTION_STAGE_MASK = 7 << TL_FUNCTION_STAGE_SHIFT,
 };
+
+/// Whether entering code with `flags` is a call. `caller_flags` matter only if the caller has the same name.
+static inline int tl_function_is_call(uint64_t flags, int caller_has_same_name, uint64_t caller_flags) {
+    if (flags & TL_FUNCTION_PART)
+        return 0;
+    return !caller_has_same_name || (caller_flags & TL_FUNCTION_PART) ||
+           (caller_flags & TL_FUNCTION_STAGE_MASK) >= (flags & TL_FUNCTION_STAGE_MASK);
+}
 
 /// The kinds of long events, with the fields that follow the delta.
 typedef enum tl_event_kind {
