@@ -19,6 +19,8 @@ typedef struct tl_image {
     const tl_segment *segments;
     size_t segment_count;
     bool is_executable;
+    const char
+        *TALON_NULLABLE damage; ///< What is wrong with a file's loader tables. Some pointers may then read wrongly.
     struct tl_image_state *state;
 } tl_image;
 
@@ -28,6 +30,9 @@ const tl_image *tl_file_image(const talon_file *file);
 /// As talon_file_open(), over bytes that the caller keeps alive. `name` is for messages.
 talon_status tl_file_open_bytes(const void *bytes, size_t size, const char *name, const char *TALON_NULLABLE arch,
                                 talon_file *TALON_NULLABLE *TALON_NONNULL file, talon_error *TALON_NULLABLE error);
+
+/// The libraries that the image names as needed, by `index` from 0. NULL after the last.
+const char *TALON_NULLABLE tl_image_needed(const tl_image *image, size_t index);
 
 // Segments and sections
 
@@ -71,14 +76,14 @@ tl_range tl_image_code(const tl_image *image, size_t index);
 
 // Symbols
 
-typedef struct tl_symbol {
+typedef struct tl_image_symbol {
     const char *name;   ///< Without Mach-O's leading underscore. Lives as long as the image.
     tl_address address; ///< 0 for an import.
     uint64_t size;      ///< 0 when the table does not say, as in Mach-O. See tl_function_containing().
     bool is_function;
     bool is_global;
     bool is_weak;
-} tl_symbol;
+} tl_image_symbol;
 
 typedef struct tl_symbol_iterator {
     const struct tl_symbol_table *table;
@@ -90,19 +95,20 @@ typedef struct tl_symbol_iterator {
 /// stripped; they come from its separate debug file if need be. For a live ELF image they are read from disk, and only
 /// if the file there is still the one that was loaded.
 tl_symbol_iterator tl_symbols_begin(const tl_image *image, talon_symbol_set set);
-bool tl_symbols_next(tl_symbol_iterator *iterator, tl_symbol *symbol);
+bool tl_symbols_next(tl_symbol_iterator *iterator, tl_image_symbol *symbol);
 
 /// Whether the defined symbols include those that the image does not export.
 bool tl_image_has_local_symbols(const tl_image *image);
 
 /// Finds a defined symbol by its exact name.
-bool tl_symbol_named(const tl_image *image, const char *name, tl_symbol *symbol);
+bool tl_symbol_named(const tl_image *image, const char *name, tl_image_symbol *symbol);
 
 /// Counts the symbols that start at `address`, and stores the first `capacity` of them in the table's order.
-size_t tl_symbols_at(const tl_image *image, tl_address address, tl_symbol *TALON_NULLABLE symbols, size_t capacity);
+size_t tl_symbols_at(const tl_image *image, tl_address address, tl_image_symbol *TALON_NULLABLE symbols,
+                     size_t capacity);
 
 /// Finds the last symbol that starts at or before `address`, unless its size says that it ends before.
-bool tl_symbol_containing(const tl_image *image, tl_address address, tl_symbol *symbol);
+bool tl_symbol_containing(const tl_image *image, tl_address address, tl_image_symbol *symbol);
 
 // Functions
 

@@ -18,6 +18,7 @@ talon_status tl_images_refresh(talon_error *TALON_NULLABLE error);
 uint64_t tl_images_generation(void);
 
 /// The loaded image after `image`, as of the last refresh. NULL gives the first, which is the executable.
+/// One that another thread is still relocating is left out.
 const tl_image *TALON_NULLABLE tl_images_next(const tl_image *TALON_NULLABLE image);
 
 /// The loaded image that has a segment at `address`, or NULL. It refreshes the list first.

@@ -41,7 +41,7 @@ enum {
 typedef struct tl_segment {
     tl_range range;
     const uint8_t *TALON_NULLABLE bytes;
-    uint64_t stored_size; ///< How much of `range` has bytes. In a file the rest is zero at load, and cannot be read.
+    uint64_t stored_size; ///< How much of `range` comes from the file. The rest is zero at load.
     unsigned protection;  ///< TL_SEGMENT_* as linked. The pages of a live image may have been changed since.
 } tl_segment;
 

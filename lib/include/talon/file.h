@@ -41,6 +41,8 @@ typedef struct talon_file_info {
     bool has_swift;               ///< It holds compiled Swift code.
     bool links_swift;             ///< It names a Swift runtime library among those that it needs.
     bool has_objc;                ///< It holds Apple's Objective-C metadata.
+    /// Why dyld would ignore DYLD_INSERT_LIBRARIES for this program, as a phrase that starts with "it", or null.
+    const char *TALON_NULLABLE refuses_libraries;
 } talon_file_info;
 
 /// The result lives as long as the file.

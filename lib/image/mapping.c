@@ -1,0 +1,47 @@
+#include "image/mapping.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static talon_status map(int descriptor, const char *name, tl_bytes *mapping, talon_error *error) {
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return tl_fail_errno(error, "cannot read %s", name);
+    if (!S_ISREG(status.st_mode))
+        return tl_fail(error, TALON_ERROR_MALFORMED, "%s is not a regular file; name an executable or a library", name);
+    if (status.st_size == 0)
+        return TALON_OK;
+    const void *start = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (start == MAP_FAILED)
+        return tl_fail_errno(error, "cannot read %s", name);
+    *mapping = (tl_bytes){start, (size_t)status.st_size};
+    return TALON_OK;
+}
+
+talon_status tl_mapping_adopt(int descriptor, const char *name, tl_bytes *mapping, talon_error *error) {
+    *mapping = (tl_bytes){0};
+    if (descriptor < 0)
+        return tl_fail_errno(error, "cannot open %s", name);
+    const talon_status status = map(descriptor, name, mapping, error);
+    close(descriptor);
+    return status;
+}
+
+talon_status tl_mapping_open(const char *path, tl_bytes *mapping, talon_error *error) {
+    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    return tl_mapping_adopt(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), path, mapping, error);
+}
+
+void tl_mapping_close(tl_bytes *mapping) {
+    if (mapping->start)
+        munmap((void *)mapping->start, mapping->size);
+    *mapping = (tl_bytes){0};
+}
+
+void tl_cursor_skip_past(tl_cursor *cursor, const char *text) {
+    const uint8_t *found = cursor->left ? memmem(cursor->at, cursor->left, text, strlen(text)) : NULL;
+    tl_cursor_take(cursor, found ? (size_t)(found - cursor->at) + strlen(text) : SIZE_MAX);
+}
