@@ -43,11 +43,12 @@ enum {
     TL_SYMBOL_HELPER = 1 << 19,   ///< a default argument, initial value or one-time initializer
     TL_SYMBOL_OUTLINED = 1 << 20, ///< a fragment with a convention of its own: outlined copies, cold parts
     TL_SYMBOL_RECORD = 1 << 21,   ///< anything else that the compiler derives: see `role`
-    TL_SYMBOL_SUFFIXED = 1 << 22, ///< ends in ".1", ".resume.0", ".llvm.123" or the like
+    TL_SYMBOL_SUFFIXED = 1 << 22, ///< ends in ".1", ".resume.0" or the like; LTO's ".llvm.123" only renames
 
     TL_SYMBOL_DERIVED = (1 << 23) - TL_SYMBOL_GENERIC_SPECIALIZATION,
 };
 
+/// A mangling does not say that a getter is async: only its having an async function pointer shows that.
 typedef struct tl_symbol {
     const tl_node *root;
     /// What is left under thunks and specialisations: a declaration, CLOSURE or IMPLIED. Its type is this code's,

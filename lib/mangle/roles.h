@@ -152,8 +152,8 @@
     X(KEY_PATH_EQUALITY, 'T', 'H', 0, "Usq", CODE, "key path index equality operator for {%1}(%0)") \
     X(KEY_PATH_HASH, 'T', 'h', 0, "Usq", CODE, "key path index hash operator for {%1}(%0)") \
     X(OUTLINED_METHOD, 'T', 'e', 0, "fB", OUTLINED, "outlined bridged method (%1) of %0") \
-    X(SHAPE, 'X', 'g', 0, "t", DATA, "existential shape for any %0") \
-    X(GENERIC_SHAPE, 'X', 'G', 0, "St", DATA, "existential shape for %0 any %1") \
+    X(SHAPE, 'X', 'g', 0, "t", DATA, "existential shape for %0") \
+    X(GENERIC_SHAPE, 'X', 'G', 0, "St", DATA, "existential shape for %0 %1") \
     X(TYPE_CONFORMANCE, 'H', 'P', 0, "p", DATA, "protocol conformance ref (type's module) %0") \
     X(PROTOCOL_CONFORMANCE, 'H', 'p', 0, "p", DATA, "protocol conformance ref (protocol's module) %0") \
     X(CONCRETE_CONFORMANCE, 'H', 'C', 0, "trK", DATA, \
@@ -180,7 +180,7 @@
     X(DERIVATIVE, "gsAPR", THUNK, "%2 of %0 with respect to parameters %3 and results %4{ with %1}") \
     X(DERIVATIVE_VTABLE_THUNK, "gsAPR", THUNK, \
       "vtable thunk for %2 of %0 with respect to parameters %3 and results %4{ with %1}") \
-    X(REORDERING_THUNK, "ttsA", THUNK, "autodiff self-reordering reabstraction thunk for %3{ %2} from %0 to %1") \
+    X(REORDERING_THUNK, "ttsA", THUNK, "autodiff self-reordering reabstraction thunk for %3{%2 } from %0 to %1") \
     X(SUBSET_THUNK, "gAPRQ", THUNK, \
       "autodiff subset parameters thunk for %1 from %0 with respect" \
       " to parameters %2 and results %3 to parameters %4") \

@@ -66,7 +66,7 @@ typedef enum tl_node_kind {
     TL_NODE_GENERIC,              ///< [GENERICS, type]: the type of a generic declaration
     TL_NODE_DYNAMIC_SELF,         ///< [class]
     TL_NODE_EXISTENTIAL_SELF,
-    TL_NODE_BUILTIN,        ///< text: "Builtin.Int64"; variant: the letter after B; number: the bits of an Int or float
+    TL_NODE_BUILTIN,        ///< text: "Builtin.Int64"; variant: the letter after B; flags: the bits of an Int or float
     TL_NODE_BUILTIN_VECTOR, ///< [BUILTIN]; number: how many
     TL_NODE_BUILTIN_ARRAY,  ///< [count, element]
     TL_NODE_INTEGER,        ///< number, as int64_t: the argument of a value generic
@@ -89,10 +89,11 @@ typedef enum tl_node_kind {
     TL_NODE_CONFORMANCE,        ///< [type, PROTOCOL, module]
     TL_NODE_OPAQUE_DECLARATION, ///< [declaration]
     TL_NODE_LOWERED_VALUE,      ///< [type]; text: its convention; variant and flags are the printer's
-    TL_NODE_LIST,
+    TL_NODE_LIST,               ///< [node...]; text: what is printed between them
     TL_NODE_NUMBER,
-    TL_NODE_WORD,   ///< text that is printed as it stands
-    TL_NODE_CHANGE, ///< [payload...]; flags: tl_change; variant: tl_constant. One parameter of a SIGNATURE clone
+    TL_NODE_CONSTANT, ///< [payload...]; variant: its letter. What was propagated into a clone
+    TL_NODE_WORD,     ///< text that is printed as it stands
+    TL_NODE_CHANGE,   ///< [payload...]; flags: tl_change. One parameter of a SIGNATURE clone
 
     // Symbols made from other things. mangle/name.h tells them apart for most callers.
     TL_NODE_DERIVED,        ///< variant: tl_role, whose entry in mangle/roles.h gives the children
@@ -119,6 +120,8 @@ enum {
     TL_NODE_SERIALIZED = 1 << 11,
     TL_NODE_ASYNC_REMOVED = 1 << 12,
     TL_NODE_DROPS_ARGUMENTS = 1 << 13, ///< a generic specialisation that no longer takes some metatype
+    TL_NODE_RETROACTIVE = 1 << 14,     ///< a BOUND type that relies on a retroactive conformance
+    TL_NODE_REPRESENTED = 1 << 15,     ///< a specialisation that changes only how the function is represented
 };
 
 /// The children of a FUNCTION_TYPE. Parameters are always a TUPLE; the last two may be NULL.
@@ -240,6 +243,8 @@ typedef enum tl_change {
 } tl_change;
 
 typedef struct tl_node tl_node;
+
+/// A node has text only if `length` is not 0.
 struct tl_node {
     uint8_t kind; ///< tl_node_kind
     uint8_t variant;
