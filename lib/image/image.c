@@ -43,6 +43,8 @@ void tl_image_init(tl_image_state *state, const char *path) {
 }
 
 void tl_image_destroy(tl_image_state *state) {
+    if (state->debug_index)
+        state->free_debug_index(state->debug_index);
     tl_fixups_free(&state->fixups);
     tl_mapping_close(&state->debug_file);
     for (size_t i = 0; i < state->owned.count; i++)

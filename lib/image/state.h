@@ -20,7 +20,6 @@ typedef enum tl_stage {
     TL_STAGE_FUNCTIONS,
     TL_STAGE_IMPORT_INDEX,
     TL_STAGE_DEBUG_FILE,
-    TL_STAGE_DWARF,
 } tl_stage;
 
 /// An array of ELF or Mach-O symbol records, and the indexes over it.
@@ -33,19 +32,6 @@ typedef struct tl_symbol_table {
     _Atomic(struct tl_name_index *) by_name;
     _Atomic(struct tl_address_index *) by_address;
 } tl_symbol_table;
-
-typedef enum tl_dwarf_section {
-    TL_DWARF_INFO,
-    TL_DWARF_ABBREV,
-    TL_DWARF_STR,
-    TL_DWARF_STR_OFFSETS,
-    TL_DWARF_ADDR,
-    TL_DWARF_LINE,
-    TL_DWARF_LINE_STR,
-    TL_DWARF_RANGES,
-    TL_DWARF_RNGLISTS,
-    TL_DWARF_SECTION_COUNT
-} tl_dwarf_section;
 
 typedef bool tl_import_visitor(const tl_import *import, void *TALON_NULLABLE context);
 
@@ -109,7 +95,9 @@ struct tl_image_state {
     TL_ARRAY(tl_import) import_list;
     tl_map import_index; ///< From a slot to its place in `import_list`.
 
-    tl_bytes dwarf[TL_DWARF_SECTION_COUNT];
+    struct tl_debug_index *TALON_NULLABLE debug_index;
+    void (*TALON_NULLABLE free_debug_index)(struct tl_debug_index *index);
+
     tl_elf_state elf;
     tl_macho_state macho;
 };
