@@ -2,6 +2,9 @@
 #ifndef AGENT_PROTOCOL_H
 #define AGENT_PROTOCOL_H
 
+#include <stdint.h>
+#include <sys/socket.h>
+
 /// The loader's list of libraries to load first. The agent is added last, after a colon if the variable was set.
 #ifdef __APPLE__
 #define AGENT_PRELOAD_VARIABLE "DYLD_INSERT_LIBRARIES"
@@ -28,12 +31,27 @@
 #define AGENT_RUN_PARTIAL "partial"           ///< See talon_replace_options.
 #define AGENT_RUN_INITIALIZERS "initializers" ///< Likewise.
 #define AGENT_RUN_DEINITIALIZER "deinit"      ///< Likewise.
-/// A socket. Each message is a patch's number, as a uint32_t, with the open file of that patch's new library.
-#define AGENT_RUN_WATCH "watch"
+#define AGENT_RUN_WATCH "watch"               ///< A socket, on which each message is an agent_update.
 
 enum {
     AGENT_NOT_STARTED = 125,
     AGENT_VARIABLE_NAME_SIZE = 40
 };
+
+/// A patch's number, with the open file of its new library as control data. It points into itself.
+typedef struct agent_update {
+    uint32_t patch;
+    struct iovec data;
+    struct msghdr message;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+} agent_update;
+
+static inline void agent_update_init(agent_update *update) {
+    *update = (agent_update){.data = {&update->patch, sizeof update->patch}};
+    update->message = (struct msghdr){.msg_iov = &update->data,
+                                      .msg_iovlen = 1,
+                                      .msg_control = update->control,
+                                      .msg_controllen = sizeof update->control};
+}
 
 #endif
