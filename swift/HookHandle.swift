@@ -39,7 +39,9 @@ public final class HookHandle: @unchecked Sendable {
         return result
     }
 
-    func lasting<Result>(isolation: isolated (any Actor)?, for body: () async throws -> Result) async throws -> Result {
+    func lasting<Result>(isolation: isolated (any Actor)?, for body: () async throws -> sending Result) async throws
+        -> Result
+    {
         defer { remove() }
         let result: Result = try await body()
         if let error: TalonError = remove() { throw error }

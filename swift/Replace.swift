@@ -70,7 +70,7 @@ public func withReplacement<Result>(
 /// Runs `body` with a hook class installed, and removes it again, also when `body` throws.
 public func withReplacement<Result>(
     _ hookClass: AnyClass, on object: AnyObject? = nil, options: ReplaceOptions = [],
-    isolation: isolated (any Actor)? = #isolation, _ body: () async throws -> Result
+    isolation: isolated (any Actor)? = #isolation, _ body: () async throws -> sending Result
 ) async throws -> Result {
     try await replace(hookClass, on: object, options: options).lasting(isolation: isolation, for: body)
 }
@@ -86,7 +86,7 @@ public func withReplacement<Result>(
 /// Runs `body` with a function replaced, and puts it back, also when `body` throws.
 public func withReplacement<Result>(
     _ target: String, with replacement: String, on object: AnyObject? = nil, options: ReplaceOptions = [],
-    isolation: isolated (any Actor)? = #isolation, _ body: () async throws -> Result
+    isolation: isolated (any Actor)? = #isolation, _ body: () async throws -> sending Result
 ) async throws -> Result {
     try await replace(target, with: replacement, on: object, options: options).lasting(isolation: isolation, for: body)
 }
