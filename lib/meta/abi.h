@@ -122,6 +122,7 @@ enum {
     TL_SINGLETON_COMPLETION = 8,
     TL_SINGLETON_SIZE = 12,
     TL_FOREIGN_INIT_SIZE = 4,
+    TL_PRESPECIALIZED_TOKEN_SIZE = 4, // after the list of a struct's or enum's prespecialisations
 
     TL_CLASS_PATTERN_DESTRUCTOR = 4,          // rel, in a resilient class pattern
     TL_GENERIC_CLASS_PATTERN_DESTRUCTOR = 12, // rel, in a generic class pattern
@@ -172,6 +173,7 @@ enum {
     TL_CONSTRAINT_IS_VALUE = 0x100,
     TL_CONSTRAINT_KNOWN_FLAGS = 0x1bf,
     TL_CONSTRAINT_LAYOUT_CLASS = 0,
+    TL_CONSTRAINT_OBJC_PROTOCOL_NAME = 8, // in the Objective-C protocol that it refers to
     TL_CONSTRAINT_INVERSES_SHIFT = 16,
 
     TL_INVERTIBLE_COPYABLE = 0x1,
@@ -351,6 +353,8 @@ enum {
     TL_VALUE_METADATA_DESCRIPTOR = 8,
     TL_VALUE_METADATA_ARGUMENTS = 16,
     TL_WRAPPER_METADATA_CLASS = 8,
+    TL_STRUCT_FIELD_OFFSET_SIZE = 4,
+    TL_CLASS_FIELD_OFFSET_SIZE = 8,
 
     TL_CLASS_METADATA_SUPERCLASS = 8,
     TL_CLASS_METADATA_OBJC_DATA = 32,  // only with Objective-C interop
@@ -423,6 +427,7 @@ enum {
     TL_GENERIC_ENTRY_PACKS = 16, // before Swift 5.9 the metadata stood here
     TL_GENERIC_ENTRY_METADATA = 32,
     TL_WITNESS_ENTRY_TABLE = 0,
+    TL_WITNESS_ENTRY_IS_PENDING = 0x1, // in place of the table, while it is being made
     TL_WITNESS_ENTRY_TYPE = 8,
     TL_WITNESS_ENTRY_CONFORMANCE = 16,
 };

@@ -39,6 +39,9 @@ talon_status tl_class_base_offset(const tl_class_descriptor *cls, int64_t *offse
 talon_status tl_class_members_offset(const tl_class_descriptor *cls, int64_t *offset,
                                      talon_error *TALON_NULLABLE error);
 
+/// Fails with TALON_ERROR_LIMIT, for a walk up from the class `name` that reached TL_CLASS_MAX_DEPTH.
+talon_status tl_fail_ancestry(talon_error *TALON_NULLABLE error, const char *name);
+
 typedef struct tl_method_descriptor {
     tl_address address;
     tl_method_kind kind;

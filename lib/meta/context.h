@@ -34,6 +34,7 @@ typedef struct tl_context {
     tl_context_kind kind;
     uint16_t flags; ///< Those of its kind: TL_TYPE_*, TL_CLASS_*, TL_PROTOCOL_*.
     bool is_generic;
+    bool is_unique;    ///< False for an imported C type, of which each user has a descriptor.
     bool has_inverses; ///< It is ~Copyable or ~Escapable.
     tl_pointer parent;
     const char *name; ///< Unqualified; empty for a context that has none.
@@ -115,6 +116,9 @@ typedef struct tl_nominal {
 talon_status tl_nominal_read(const tl_memory *memory, tl_address descriptor, tl_nominal *nominal,
                              talon_error *TALON_NULLABLE error);
 
+/// The TL_INVERTIBLE_* protocols that the type does not conform to unconditionally.
+talon_status tl_nominal_inverses(const tl_nominal *nominal, uint16_t *inverses, talon_error *TALON_NULLABLE error);
+
 typedef struct tl_field_record {
     const char *name; ///< Empty if the module was built without reflection names.
     tl_address type;  ///< A mangled type; 0 for a case with no payload.
@@ -130,7 +134,7 @@ talon_status tl_field_record_read(const tl_nominal *nominal, uint32_t index, tl_
 // For the readers of records
 
 /// Fails with TALON_ERROR_MALFORMED: "the `what` at 0x... is damaged".
-talon_status tl_fail_damaged(talon_error *TALON_NULLABLE error, const char *what, tl_address address);
+talon_status tl_fail_record(talon_error *TALON_NULLABLE error, const char *what, tl_address address);
 
 /// Fails with TALON_ERROR_UNSUPPORTED, and shows the flags.
 talon_status tl_fail_unknown(talon_error *TALON_NULLABLE error, const char *what, tl_address address, uint32_t flags);
@@ -141,6 +145,16 @@ bool tl_read_indirectable(const tl_memory *memory, tl_address address, uint32_t 
 
 /// Takes `count` records of `size` bytes from `*at`, and moves it past them. False unless all are readable.
 bool tl_take_records(const tl_memory *memory, tl_address *at, uint32_t count, uint32_t size, tl_records *records);
+
+/// As tl_take_records(), where a 32-bit count comes first.
+bool tl_take_counted_records(const tl_memory *memory, tl_address *at, uint32_t size, tl_records *records);
+
+/// Which of the records, each of `size` bytes, lies at `address`. False if none does.
+static inline bool tl_records_index(tl_records records, uint32_t size, tl_address address, uint32_t *index) {
+    const uint64_t distance = address - records.first;
+    *index = (uint32_t)(distance / size);
+    return distance % size == 0 && distance / size < records.count;
+}
 
 /// Values inside a record whose bytes are known to be there.
 static inline uint32_t tl_record_u32(const void *record, size_t offset) {

@@ -77,7 +77,7 @@ typedef TL_ARRAY(tl_live_class) tl_live_classes;
 
 /// Appends every existing metadata of the class `descriptor` and of its subclasses: static ones, those completed on
 /// first use, each generic instantiation, and KVO's subclasses. A class comes after its superclass. It sees the images
-/// loaded so far, and takes no lock of the loader's while it holds its own.
+/// loaded so far, and takes tl_lock().
 talon_status tl_live_classes_below(tl_address descriptor, tl_live_classes *classes, talon_error *TALON_NULLABLE error);
 
 typedef TL_ARRAY(tl_address) tl_addresses;

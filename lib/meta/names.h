@@ -10,6 +10,10 @@
 
 TALON_BEGIN
 
+enum {
+    TL_MANGLING_MAX = 1 << 20 ///< The longest mangled type, in bytes.
+};
+
 /// Makes trees in `arena`, and remembers them by address. Set `memory` and `arena`, and zero the rest. It serves one
 /// thread at a time. The trees outlive it, and point into the view.
 typedef struct tl_namer {
@@ -44,6 +48,11 @@ talon_status tl_qualified_name(const tl_memory *memory, tl_address descriptor, t
 /// Finds the types and protocols of one image by name. Set `image` and zero the rest; it is built on first use.
 typedef struct tl_type_finder {
     const tl_image *image;
+    /// Optional: the name of the symbol at a descriptor, for a caller that knows them already.
+    const char *TALON_NULLABLE (*TALON_NULLABLE symbol_at)(void *TALON_NULLABLE context, tl_address descriptor);
+    void *TALON_NULLABLE context;
+    tl_map names;
+    tl_arena arena;
     struct tl_type_finder_entry *TALON_NULLABLE entries;
     size_t count;
     bool is_built;

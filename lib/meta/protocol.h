@@ -45,7 +45,7 @@ typedef struct tl_conformance {
     tl_typeref_kind type_kind;
     tl_pointer type;      ///< A descriptor, or by `type_kind` an Objective-C class or its name.
     tl_address table;     ///< The witness table, or the pattern of those made at run time, or 0.
-    uint32_t table_words; ///< The size of a pattern; 0 for a finished table, which has an entry for each requirement.
+    uint32_t table_words; ///< With `is_instantiated`, the pattern's size. A finished table has every entry.
     tl_records conditions;
     tl_records resilient_witnesses; ///< They take the place of the pattern's entries.
     tl_address cache;               ///< Where the runtime keeps the tables that it has made, or 0.
