@@ -33,7 +33,9 @@ typedef struct tl_function {
     tl_address async_pointer;               ///< The async function pointer of `code.entry`, or 0.
     tl_address inner_async_pointer;         ///< That of `inner_entry`, or 0.
 
-    tl_address owner; ///< The descriptor of the type or protocol that it is a member of, or 0.
+    /// The descriptor of the type or protocol that it is a member of, or 0. An override with no symbol that was found
+    /// by name has the `symbol` and `owner` of the method that it overrides.
+    tl_address owner;
     /// The descriptor of the class that the name gave: `owner`, or a subclass of it when the method is inherited.
     tl_address named_owner;
     /// The method descriptor that introduces its vtable slot, which for an override is the base method's; or a
@@ -63,6 +65,11 @@ talon_status tl_function_find_group(tl_arena *arena, const tl_image *TALON_NULLA
                                     const tl_function *TALON_NULLABLE *TALON_NONNULL functions, size_t *count,
                                     talon_error *TALON_NULLABLE error);
 
+/// Finds a member such as `init(id:)` that a live type has or inherits. It goes by the type and not by its name, so it
+/// tells private namesakes and copies of a module apart.
+talon_status tl_function_find_member(tl_arena *arena, const talon_type *type, const char *member, tl_function *function,
+                                     talon_error *TALON_NULLABLE error);
+
 /// Fails with TALON_ERROR_DELETED, and says why, unless the function has an entry of its own.
 talon_status tl_function_require_entry(const tl_function *function, talon_error *TALON_NULLABLE error);
 
@@ -75,6 +82,10 @@ talon_status tl_function_at(tl_arena *arena, const tl_image *image, tl_address a
 /// `owner` declares it, or else its override.
 talon_status tl_function_of_method(tl_arena *arena, const tl_image *image, tl_address owner, tl_address method,
                                    tl_function *function, talon_error *TALON_NULLABLE error);
+
+/// Replaces a live method by the override of it that the class `subclass` has or inherits, if there is one.
+talon_status tl_function_for_subclass(tl_arena *arena, tl_address subclass, tl_function *function,
+                                      talon_error *TALON_NULLABLE error);
 
 /// Which code to list. With no `match`, all of it.
 typedef struct tl_code_filter {

@@ -5,6 +5,7 @@
 #define TL_META_LOOKUP_H
 
 #include "base/error.h"
+#include "image/image.h"
 
 #include <talon/type.h>
 
@@ -14,8 +15,8 @@ struct tl_node;
 
 /// What the generic parameters in a type stand for.
 typedef struct tl_bindings {
-    /// One type a parameter, outermost depth first.
-    const talon_type *TALON_NONNULL const *TALON_NULLABLE types;
+    /// One type a parameter, outermost depth first. Null for a pack, a value, or a parameter that is fixed to a type.
+    const talon_type *TALON_NULLABLE const *TALON_NULLABLE types;
     /// How many parameters each depth has.
     const uint8_t *TALON_NULLABLE counts;
     size_t depth_count;
@@ -69,6 +70,10 @@ talon_status tl_descriptor_from_node(const struct tl_node *node, const void *TAL
 /// The descriptor of the nominal type or protocol with a readable name that has no generic arguments: `Shop.Box`.
 talon_status tl_descriptor_find(const char *name, const void *TALON_NULLABLE *TALON_NONNULL descriptor,
                                 talon_error *TALON_NULLABLE error);
+
+/// The loaded library or executable at `path`.
+talon_status tl_image_of_library(const char *path, const tl_image *TALON_NULLABLE *TALON_NONNULL image,
+                                 talon_error *TALON_NULLABLE error);
 
 /// The descriptor of a class, struct or enum; null for any other type.
 const void *TALON_NULLABLE tl_type_descriptor(const talon_type *type);

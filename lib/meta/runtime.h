@@ -67,6 +67,8 @@ typedef struct tl_box {
       (void *to, void *from, const talon_type *from_type, const talon_type *to_type, size_t flags))
 // clang-format on
 
+/// The linker of a program with a static runtime drops what the program never uses. So `weak_init`, `weak_assign` and
+/// `try_retain` may be null: see tl_runtime_fail_dropped(). The standard library itself keeps the others.
 typedef struct tl_runtime {
 #define TL_RUNTIME_MEMBER(member, symbol, result, parameters) result(*member) parameters; // NOLINT(*-parentheses)
     TL_RUNTIME_FUNCTIONS(TL_RUNTIME_MEMBER)
@@ -89,8 +91,12 @@ static inline const tl_runtime *TALON_NULLABLE tl_runtime_get(talon_error *TALON
 /// "$sSiN". It looks among exports, also of libraries opened privately, and then in the symbol table of the image that
 /// holds the runtime. Null if it is absent. Each call searches, so keep the answer.
 ///
-/// A stripped program with a static runtime has no names at all. There it finds only what runtime_names.h lists.
+/// A stripped program with a static runtime has no names at all. There it finds only what runtime.c refers to,
+/// and only if Talon is linked into the program too.
 void *TALON_NULLABLE tl_runtime_symbol(const char *name);
+
+/// Fails with TALON_ERROR_UNSUPPORTED because the program was linked without the runtime's function `name`.
+talon_status tl_runtime_fail_dropped(talon_error *TALON_NULLABLE error, const char *name);
 
 TALON_END
 

@@ -19,6 +19,12 @@ TALON_API talon_status talon_type_find(const char *name, const talon_type *TALON
 TALON_API talon_status talon_class_find(const char *name, const talon_class *TALON_NULLABLE *TALON_NONNULL type,
                                         talon_error *TALON_NULLABLE error);
 
+/// As talon_class_find(), for a class that the loaded library or executable at `library` declares. It tells apart two
+/// copies of one module. The name has no generic arguments.
+TALON_API talon_status talon_class_find_in(const char *library, const char *name,
+                                           const talon_class *TALON_NULLABLE *TALON_NONNULL type,
+                                           talon_error *TALON_NULLABLE error);
+
 /// The name with its modules, such as `Shop.Box<Swift.Int>`. The text lives for ever.
 TALON_API const char *talon_type_name(const talon_type *type);
 
