@@ -445,7 +445,7 @@ talon_status tl_dwarf_open(tl_dwarf *dwarf, tl_image_state *state, talon_error *
     tl_map_free(&self.tables);
     if (self.out_of_memory)
         return tl_fail_memory(error);
-    return is_sound ? TALON_OK : tl_fail_damaged(error, state->image.path, "debug units");
+    return is_sound ? TALON_OK : tl_fail_nonsense(error, state->image.path, "debug units");
 }
 
 void tl_dwarf_free(tl_dwarf *dwarf) {

@@ -198,7 +198,7 @@ static talon_status check_header(const tl_image_state *state, talon_error *error
     if (header->byte_order == BIG_ENDIAN_ORDER)
         return tl_fail_foreign(error, path, "a big-endian ELF file");
     if (header->word_class != CLASS_64 || header->byte_order != LITTLE_ENDIAN_ORDER)
-        return tl_fail_damaged(error, path, "first bytes");
+        return tl_fail_nonsense(error, path, "first bytes");
     if (header->machine != MACHINE_X86_64 && header->machine != MACHINE_ARM64)
         return tl_fail_foreign(error, path, "an ELF file for another processor");
     if (header->type == TYPE_OBJECT)
@@ -206,7 +206,7 @@ static talon_status check_header(const tl_image_state *state, talon_error *error
     if (header->type != TYPE_EXECUTABLE && header->type != TYPE_SHARED)
         return tl_fail_foreign(error, path, "a core dump or another ELF file that cannot be loaded");
     if (header->segment_size != sizeof(tl_elf_segment) || header->segment_count > SEGMENT_LIMIT)
-        return tl_fail_damaged(error, path, "program headers");
+        return tl_fail_nonsense(error, path, "program headers");
     return TALON_OK;
 }
 
@@ -226,7 +226,7 @@ static talon_status check_extents(const tl_image_state *state, const tl_elf_segm
         if (segment->type != SEGMENT_LOAD)
             continue;
         if (segment->memory_size > UINT64_MAX - segment->address)
-            return tl_fail_damaged(error, path, "program headers");
+            return tl_fail_nonsense(error, path, "program headers");
         if (segment->file_size && !tl_bytes_slice(state->file, segment->offset, segment->file_size).start)
             return tl_fail_cut_short(error, path, "segments");
     }

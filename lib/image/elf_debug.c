@@ -100,12 +100,12 @@ static talon_status decompress(tl_image_state *state, tl_bytes *bytes, talon_err
                        "unpack it with objcopy --decompress-debug-sections",
                        path);
     if (!header || header->size / DEFLATE_RATIO_LIMIT > cursor.left)
-        return tl_fail_damaged(error, path, "compressed debug sections");
+        return tl_fail_nonsense(error, path, "compressed debug sections");
     uint8_t *plain = tl_image_keep(state, malloc(header->size + 1));
     if (!plain)
         return tl_fail_memory(error);
     if (!tl_inflate(cursor.at, cursor.left, plain, header->size))
-        return tl_fail_damaged(error, path, "compressed debug sections");
+        return tl_fail_nonsense(error, path, "compressed debug sections");
     *bytes = (tl_bytes){plain, header->size};
     return TALON_OK;
 }

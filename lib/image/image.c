@@ -180,7 +180,7 @@ talon_status tl_fail_cut_short(talon_error *error, const char *path, const char 
                    path, part);
 }
 
-talon_status tl_fail_damaged(talon_error *error, const char *path, const char *part) {
+talon_status tl_fail_nonsense(talon_error *error, const char *path, const char *part) {
     return tl_fail(error, TALON_ERROR_MALFORMED, "%s is damaged: its %s make no sense; get a fresh copy", path, part);
 }
 

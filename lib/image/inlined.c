@@ -188,7 +188,7 @@ static talon_status finish_walk(walk *self, const tl_image *image, talon_error *
     TL_ARRAY_FREE(&self->holders);
     if (self->out_of_memory)
         return tl_fail_memory(error);
-    return self->cursor.failed ? tl_fail_damaged(error, image->path, "debug entries") : TALON_OK;
+    return self->cursor.failed ? tl_fail_nonsense(error, image->path, "debug entries") : TALON_OK;
 }
 
 static bool add_inlinee(tl_debug_index *index, inlinee added) {

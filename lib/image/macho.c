@@ -236,12 +236,12 @@ static talon_status check_commands(const tl_image_state *state, tl_bytes command
     tl_cursor cursor = tl_bytes_cursor(commands, 0);
     for (uint32_t left = ((const tl_macho_header *)state->file.start)->command_count; left > 0; left--)
         if (!take_command(&cursor))
-            return tl_fail_damaged(error, path, "load commands");
+            return tl_fail_nonsense(error, path, "load commands");
     cursor = tl_bytes_cursor(commands, 0);
     size_t count = 0;
     for (const tl_macho_segment *segment; (segment = next_segment(&cursor));) {
         if (++count > SEGMENT_LIMIT || segment->size > UINT64_MAX - segment->address)
-            return tl_fail_damaged(error, path, "segments");
+            return tl_fail_nonsense(error, path, "segments");
         if (segment->file_size && !tl_bytes_slice(state->file, segment->offset, segment->file_size).start)
             return tl_fail_cut_short(error, path, "segments");
     }

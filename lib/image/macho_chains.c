@@ -168,7 +168,7 @@ talon_status tl_macho_load_chains(tl_image_state *state, talon_error *error) {
     const chains_header *header = (const chains_header *)data.start;
     if (data.size < sizeof *header || header->version != 0 || header->names_format != 0 ||
         header->imports_format < IMPORTS_PLAIN || header->imports_format > IMPORTS_WIDE)
-        return tl_fail_damaged(error, state->image.path, "chained fixups");
+        return tl_fail_nonsense(error, state->image.path, "chained fixups");
     if (!read_imports(state, data, header))
         return tl_fail_memory(error);
     tl_cursor cursor = tl_bytes_cursor(data, header->starts_offset);

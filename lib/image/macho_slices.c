@@ -77,7 +77,7 @@ static talon_status check_slice(tl_bytes slice, const char *path, talon_error *e
     if (memcmp(slice.start, archive_magic, sizeof archive_magic - 1) == 0)
         return tl_fail_foreign(error, path, "a static library, which must be linked first");
     if (magic != magic_64)
-        return tl_fail_damaged(error, path, "slices");
+        return tl_fail_nonsense(error, path, "slices");
     if (!is_supported(((const tl_macho_header *)slice.start)->cpu))
         return tl_fail_foreign(error, path, "a Mach-O file for another processor");
     return TALON_OK;

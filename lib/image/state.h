@@ -151,7 +151,7 @@ static inline void tl_image_note_damage(tl_image_state *state, const char *what)
 talon_status tl_fail_cut_short(talon_error *TALON_NULLABLE error, const char *path, const char *part);
 
 /// Fails with the message for a file whose `part` makes no sense.
-talon_status tl_fail_damaged(talon_error *TALON_NULLABLE error, const char *path, const char *part);
+talon_status tl_fail_nonsense(talon_error *TALON_NULLABLE error, const char *path, const char *part);
 
 /// Fails with the message for a valid file that is `what`, such as "a 32-bit ELF file".
 talon_status tl_fail_foreign(talon_error *TALON_NULLABLE error, const char *path, const char *what);
