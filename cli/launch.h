@@ -35,6 +35,9 @@ int cli_launch_exec(cli_launch *launch);
 /// Until cli_launch_wait() returns, signals sent to this process go to the child.
 bool cli_launch_spawn(cli_launch *launch);
 
+/// The process id of the child that cli_launch_spawn() started.
+pid_t cli_launch_child(const cli_launch *launch);
+
 /// Waits for the child to end, and returns its status as waitpid() gives it.
 int cli_launch_wait(cli_launch *launch);
 

@@ -238,6 +238,10 @@ bool cli_launch_spawn(cli_launch *launch) {
     return started;
 }
 
+pid_t cli_launch_child(const cli_launch *launch) {
+    return launch->child;
+}
+
 int cli_launch_wait(cli_launch *launch) {
     return process_wait(launch->child);
 }
