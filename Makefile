@@ -20,7 +20,7 @@ define make
 @cmake --build $(build) --parallel $(JOBS) --target $(1)
 endef
 
-.PHONY: all core demo test test-all bench fuzz install deb clean
+.PHONY: all core demo test test-all bench fuzz tidy install deb clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -32,7 +32,8 @@ core:
 	$(call make,core)
 
 demo: all
-	@examples/hello/demo.sh $(build)
+	@cmake --install $(build) --prefix $(build)/demo >/dev/null
+	@examples/hello/demo.sh $(build)/demo
 
 test:
 	$(call make,tests$(if $(AREA),_$(AREA)),test)
@@ -54,6 +55,11 @@ fuzz:
 	$(call make,$(if $(NAME),$(NAME)_fuzz,fuzzers),test)
 	@scripts/python scripts/run_fuzzers.py $(build) --jobs $(JOBS) $(if $(NAME),--name $(NAME)) \
 	  $(if $(DURATION),--seconds $(DURATION))
+
+# Generated headers come from the build, so it runs first.
+tidy:
+	$(call make,core,test ci)
+	@scripts/python scripts/run_tidy.py $(build) $(JOBS)
 
 install: all
 	cmake --install $(build) --prefix "$(PREFIX)"

@@ -130,3 +130,14 @@ def corpus(name):
             draft.write(lzma.decompress(packed.read_bytes()))
         os.replace(draft.name, unpacked)
     return unpacked
+
+
+def install(prefix):
+    """Installs the build in `prefix`, and returns an environment in which the command and pkg-config find it."""
+    tool("cmake", "--install", BUILD, "--prefix", prefix)
+    return environment_for(prefix)
+
+
+def environment_for(prefix):
+    paths = {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
+    return {**os.environ, **paths, "TALON_PREFIX": str(prefix)}
