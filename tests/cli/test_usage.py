@@ -3,9 +3,8 @@
 import re
 import subprocess
 
-import pytest
-
 import harness
+import pytest
 from harness import talon
 
 COMMANDS = sorted(source.stem.removeprefix("cmd_") for source in harness.ROOT.glob("cli/cmd_*.c"))

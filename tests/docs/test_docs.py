@@ -9,9 +9,8 @@ import signal
 import subprocess
 from dataclasses import dataclass
 
-import pytest
-
 import harness
+import pytest
 from harness import ROOT
 
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")])
@@ -86,7 +85,9 @@ def environment(tmp_path_factory):
     return {**harness.install(tmp_path_factory.mktemp("prefix")), "TALON_SOURCE": str(ROOT)}
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(steps(page))], ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if any(steps(page))], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_commands_print_what_is_shown(page, environment, tmp_path):
     folder = tmp_path / "scratch"
     shutil.copytree(ROOT / "examples", folder / "examples", ignore=shutil.ignore_patterns(".build"))
