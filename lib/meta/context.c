@@ -237,10 +237,10 @@ static talon_status entry_at(const tl_image *image, tl_range section, size_t ind
     const tl_address address = section.start + (uint64_t)index * TL_REL;
     tl_pointer pointer;
     *descriptor = 0;
-    if (!tl_range_contains(section, address) || !tl_read_indirectable(image->memory, address, 0, &pointer) ||
-        pointer.symbol)
+    if (!tl_range_contains(section, address) || !tl_read_indirectable(image->memory, address, 0, &pointer))
         return tl_fail_record(error, "list entry", address);
-    *descriptor = pointer.address;
+    const bool is_cell_to_elsewhere = image->memory->live && !tl_range_contains(image->extent, pointer.address);
+    *descriptor = is_cell_to_elsewhere ? 0 : pointer.address;
     return TALON_OK;
 }
 

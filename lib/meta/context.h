@@ -55,7 +55,8 @@ size_t tl_image_type_count(const tl_image *image);
 size_t tl_image_protocol_count(const tl_image *image);
 size_t tl_image_conformance_count(const tl_image *image);
 
-/// The address of a descriptor; 0 for an entry that is padding.
+/// The address of a descriptor; 0 for an entry that is padding, or that refers to another image. A generic type is
+/// listed again for each of its prespecialisations.
 talon_status tl_image_type_at(const tl_image *image, size_t index, tl_address *descriptor,
                               talon_error *TALON_NULLABLE error);
 talon_status tl_image_protocol_at(const tl_image *image, size_t index, tl_address *descriptor,

@@ -27,8 +27,13 @@ static uint64_t outline_hash(const tl_node *type) {
 }
 
 /// A damaged record is no reason to lose the others: it is left out.
-static talon_status add(tl_type_finder *finder, tl_namer *namer, tl_address descriptor, talon_error *error) {
+static talon_status add(tl_type_finder *finder, tl_namer *namer, tl_map *seen, tl_address descriptor,
+                        talon_error *error) {
     const tl_node *node = NULL;
+    if (tl_map_find(seen, descriptor))
+        return TALON_OK;
+    if (!tl_map_put(seen, descriptor, 0))
+        return tl_fail_memory(error);
     const talon_status status = tl_context_node(namer, (tl_pointer){.address = descriptor}, &node, NULL);
     if (status != TALON_OK)
         return status == TALON_ERROR_NO_MEMORY ? tl_fail_memory(error) : TALON_OK;
@@ -47,7 +52,8 @@ static talon_status build(tl_type_finder *finder, talon_error *error) {
     if (!finder->entries || !tl_map_reserve(&finder->names, all))
         return tl_fail_memory(error);
     tl_namer namer = {.memory = finder->image->memory, .arena = &finder->arena};
-    talon_status status = TALON_OK;
+    tl_map seen = {0};
+    talon_status status = tl_map_reserve(&seen, all) ? TALON_OK : tl_fail_memory(error);
     for (size_t i = 0; i < all && status == TALON_OK; i++) {
         tl_address descriptor = 0;
         if (i < types)
@@ -55,8 +61,9 @@ static talon_status build(tl_type_finder *finder, talon_error *error) {
         else
             tl_image_protocol_at(finder->image, i - types, &descriptor, NULL);
         if (descriptor)
-            status = add(finder, &namer, descriptor, error);
+            status = add(finder, &namer, &seen, descriptor, error);
     }
+    tl_map_free(&seen);
     tl_namer_free(&namer);
     tl_arena_reset(&finder->arena);
     finder->is_built = status == TALON_OK;

@@ -71,6 +71,13 @@ static bool append_related(const relation *relation, tl_address key, tl_addresse
     return true;
 }
 
+static bool has_value(const relation *relation, tl_address value) {
+    for (size_t i = relation->pairs.count; i > 0; i--)
+        if (relation->pairs.items[i - 1].value == value)
+            return true;
+    return false;
+}
+
 static void clear(relation *relation) {
     TL_ARRAY_FREE(&relation->pairs);
     free(relation->buckets);
@@ -105,6 +112,9 @@ static talon_status relate_class(image_index *index, tl_address descriptor, talo
     tl_pointer superclass;
     TL_TRY(tl_class_read(&tl_live_memory, descriptor, &cls, error));
     TL_TRY(tl_class_superclass(&cls, &superclass, error));
+    if (cls.nominal.context.is_generic && (cls.nominal.context.flags & TL_TYPE_HAS_KNOWN_METADATA) &&
+        has_value(&index->subclasses, descriptor))
+        return TALON_OK;
     const char *spelling = (const char *)(uintptr_t)cls.superclass_name;
     if (!superclass.address && *spelling > TL_REFERENCE_INDIRECT_CONTEXT && strncmp(spelling, "So", 2) != 0)
         TL_TRY(find_named_superclass(cls.superclass_name, &superclass.address, error));
