@@ -5,7 +5,12 @@ set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "")
 project(talon VERSION ${version} DESCRIPTION "Changes, watches and explains compiled Swift code" LANGUAGES C ASM)
 
 option(TALON_TESTS "Configure the tests" OFF)
-option(TALON_WERROR "Treat warnings as errors" ON)
+# Another compiler's new warnings should not stop a user's build.
+set(is_tested_compiler OFF)
+if("${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}" MATCHES "^(GNU 12|Clang 17|Clang 21)\\.")
+  set(is_tested_compiler ON)
+endif()
+option(TALON_WERROR "Treat warnings as errors" ${is_tested_compiler})
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

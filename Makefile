@@ -14,7 +14,7 @@ endif
 
 # $(call make,CMAKE_TARGET,PACKAGE_GROUPS). The tests are configured once their packages are there.
 define make
-@scripts/install-packages build $(2) $(if $(filter $(TARGET),$(other_targets)),targets)
+@scripts/install-packages build $(2) $(TARGET)
 @$(if $(2),grep -qs '^TALON_TESTS:BOOL=ON' $(build)/CMakeCache.txt &&) test -e $(build)/build.ninja || \
   cmake -S . -B $(build) -G Ninja --log-level=WARNING $(toolchain) $(if $(2),-DTALON_TESTS=ON)
 @cmake --build $(build) --parallel $(JOBS) --target $(1)
