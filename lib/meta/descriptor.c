@@ -65,12 +65,12 @@ static closeness compare_names(const char *name, const char *last, const char *f
     return prefix > 0 && strncmp(full, name, prefix) == 0 && strchr(full + prefix, '(') ? SAME_ENDS : NO_FIT;
 }
 
-/// An image lists a generic type again for each of its prespecialisations, even one of another image.
-static bool is_repeat(const name_search *search, const tl_image *image, tl_address descriptor) {
+/// An image lists a generic type again for each of its prespecialisations.
+static bool is_repeat(const name_search *search, tl_address descriptor) {
     for (size_t i = 0; i < search->candidates.count; i++)
         if (search->candidates.items[i].descriptor == descriptor)
             return true;
-    return !tl_range_contains(image->extent, descriptor);
+    return false;
 }
 
 static talon_status search_image(name_search *search, const tl_image *image, talon_error *error) {
@@ -81,8 +81,7 @@ static talon_status search_image(name_search *search, const tl_image *image, tal
         if (!descriptor || !tl_memory_relative(image->memory, descriptor + TL_CONTEXT_NAME, &name_address))
             continue;
         const char *name = tl_memory_string(image->memory, name_address);
-        if (!name || name[0] != search->last[0] || strcmp(name, search->last) != 0 ||
-            is_repeat(search, image, descriptor))
+        if (!name || name[0] != search->last[0] || strcmp(name, search->last) != 0 || is_repeat(search, descriptor))
             continue;
         search->full.length = 0;
         const talon_status status = tl_qualified_name(image->memory, descriptor, &search->full, NULL);

@@ -3,232 +3,23 @@
 #include "meta/function.h"
 
 #include "image/live.h"
-#include "mangle/node.h"
 #include "meta/descriptor.h"
 #include "meta/function_parts.h"
 #include "meta/lookup.h"
 #include "meta/names.h"
 
 enum {
-    MAX_GROUP = 8, ///< A getter, a setter, and the kinds of coroutine and addressor.
-    MAX_ALIASES = 16,
+    MAX_ALIASES = 16
 };
 
-typedef struct lookup {
-    tl_arena *arena;
-    const tl_image *scope;
-    talon_error *error;
-    bool wants_group;
-    bool stays_home;  ///< A type's members are looked for in its own image alone.
-    tl_address owner; ///< While it is set, members of that type's namesakes are passed over.
-    tl_arena scratch;
-    tl_hits hits;
-    tl_function found[MAX_GROUP];
-    size_t count;
-} lookup;
-
-static const tl_memory *memory_of(const lookup *self) {
+static const tl_memory *memory_of(const tl_lookup *self) {
     return self->scope ? self->scope->memory : &tl_live_memory;
 }
 
-static void end_lookup(lookup *self) {
-    tl_arena_free(&self->scratch);
-    TL_ARRAY_FREE(&self->hits);
-}
-
-// Symbols
-
-static bool is_of_namesake(const lookup *self, const tl_hit *hit) {
-    tl_address owner = 0;
-    return self->owner && hit->symbol.owner &&
-           tl_descriptor_of_node(hit->image, hit->symbol.owner, &owner, NULL) == TALON_OK && owner &&
-           owner != self->owner;
-}
-
-/// Gathers the symbols of one image that fit. With `family`, it looks only at those that begin as that one does.
-static talon_status collect_from(lookup *self, const tl_image *image, const tl_query *query, const char *family) {
-    if (!self->scratch.blocks && !tl_arena_alloc(&self->scratch, TL_SYMBOL_SCRATCH_SIZE))
-        return tl_fail_memory(self->error);
-    tl_family_iterator iterator = tl_family_begin(image, family);
-    tl_image_symbol entry;
-    while (tl_family_next(&iterator, &entry)) {
-        if (!tl_query_may_fit(query, entry.name))
-            continue;
-        tl_hit hit = {.image = image, .mangled = entry.name, .address = entry.address, .size = entry.size};
-        tl_arena_reset(&self->scratch);
-        if (!tl_symbol_read(&self->scratch, entry.name, &hit.symbol))
-            continue;
-        // A witness thunk has the requirement's types, so it may belong to a method whose spelling it does not fit.
-        hit.fits = tl_query_fit(query, &hit.symbol) != TL_FIT_NONE;
-        if (hit.fits ? is_of_namesake(self, &hit) : !(hit.symbol.traits & TL_SYMBOL_WITNESS_THUNK))
-            continue;
-        if (!tl_symbol_read(self->arena, entry.name, &hit.symbol) || !TL_PUSH(&self->hits, hit))
-            return tl_fail_memory(self->error);
-    }
-    return TALON_OK;
-}
-
-static bool has_fit(const tl_hits *hits) {
-    for (size_t i = 0; i < hits->count; i++)
-        if (hits->items[i].fits)
-            return true;
-    return false;
-}
-
-static bool has_definition(const tl_hits *hits) {
-    for (size_t i = 0; i < hits->count; i++)
-        if (tl_symbol_is_entry(&hits->items[i].symbol) || (hits->items[i].symbol.traits & TL_SYMBOL_METHOD_DESCRIPTOR))
-            return true;
-    return false;
-}
-
-/// Gathers the symbols that fit. The toolchain's libraries are large, and are read only if the program lacks the name.
-static talon_status collect(lookup *self, const tl_query *query) {
-    self->hits.count = 0;
-    const tl_image *only = self->stays_home ? tl_image_containing(self->owner) : self->scope;
-    if (only)
-        return collect_from(self, only, query, NULL);
-    for (int wants_system = 0; wants_system <= 1 && !has_definition(&self->hits); wants_system++)
-        for (const tl_image *image = tl_scope_next(NULL, NULL); image; image = tl_scope_next(NULL, image))
-            if (tl_image_is_system(image) == wants_system)
-                TL_TRY(collect_from(self, image, query, NULL));
-    return TALON_OK;
-}
-
-static void offer_hits(void *context, tl_search *search) {
-    const tl_hits *hits = context;
-    for (size_t i = 0; i < hits->count; i++)
-        tl_search_offer(search, hits->items[i].mangled, i);
-}
-
-/// Makes the record of the one declaration among `hits` that `name` means.
-static talon_status choose(lookup *self, tl_hits *hits, const char *name, tl_function *function) {
-    const tl_found *found = NULL;
-    size_t count = 0;
-    TL_TRY(tl_search_name(self->arena, name, offer_hits, hits, &found, &count, self->error));
-    tl_hit *chosen = tl_arena_array(self->arena, count, sizeof *chosen);
-    if (!chosen)
-        return tl_fail_memory(self->error);
-    for (size_t i = 0; i < count; i++)
-        chosen[i] = hits->items[found[i].value];
-    return tl_function_assemble(self->arena, chosen, count, function, self->error);
-}
-
-static bool is_in_protocol(const tl_symbol *symbol) {
-    return symbol->owner && symbol->owner->kind == TL_NODE_PROTOCOL;
-}
-
-static bool is_in_extension(const tl_symbol *symbol) {
-    return tl_node_context(symbol->source)->kind == TL_NODE_EXTENSION;
-}
-
-/// Whether `member`, of a protocol's extension, is the default of `requirement`.
-static bool is_default_of(const tl_symbol *member, const tl_symbol *requirement) {
-    if (!is_in_protocol(member) || !is_in_protocol(requirement) || !is_in_extension(member) ||
-        is_in_extension(requirement))
-        return false;
-    tl_text own = {0}, other = {0};
-    tl_symbol_name(&own, member, TL_SPELL_TYPED);
-    tl_symbol_name(&other, requirement, TL_SPELL_TYPED);
-    const bool is_same = strcmp(tl_text_string(&own), tl_text_string(&other)) == 0;
-    tl_text_free(&own);
-    tl_text_free(&other);
-    return is_same;
-}
-
-static bool has_default(const tl_hits *hits, const tl_symbol *requirement) {
-    for (size_t i = 0; is_in_protocol(requirement) && i < hits->count; i++)
-        if (hits->items[i].fits && tl_symbol_is_entry(&hits->items[i].symbol) &&
-            is_default_of(&hits->items[i].symbol, requirement))
-            return true;
-    return false;
-}
-
-static void join_requirement(tl_function *function, tl_address requirement) {
-    function->is_requirement = true;
-    function->method = requirement;
-    function->method_owner = function->owner;
-}
-
-/// A requirement and its default have one name, so they make one record.
-static talon_status choose_joined(lookup *self, const tl_hits *hits, const char *name, tl_function *function) {
-    tl_hits rest = {.items = tl_arena_array(self->arena, hits->count, sizeof(tl_hit))};
-    if (!rest.items)
-        return tl_fail_memory(self->error);
-    for (size_t i = 0; i < hits->count; i++)
-        if (!has_default(hits, &hits->items[i].symbol))
-            rest.items[rest.count++] = hits->items[i];
-    TL_TRY(choose(self, &rest, name, function));
-    for (size_t i = 0; i < hits->count; i++)
-        if ((hits->items[i].symbol.traits & TL_SYMBOL_METHOD_DESCRIPTOR) &&
-            is_default_of(function->symbol, &hits->items[i].symbol))
-            join_requirement(function, hits->items[i].address);
-    return TALON_OK;
-}
-
-/// Observers and the init accessor are called by the accessors, not in their place.
-static bool gives_access(const tl_symbol *symbol) {
-    return symbol->kind == TL_DECLARATION_ACCESSOR && symbol->accessor != TL_ACCESSOR_WILL_SET &&
-           symbol->accessor != TL_ACCESSOR_DID_SET && symbol->accessor != TL_ACCESSOR_INIT;
-}
-
-/// Whether the hits are those of accessors, and the name did not pick one of them.
-static bool names_storage(const tl_hits *hits) {
-    const tl_symbol *first = NULL;
-    bool differ = false;
-    for (size_t i = 0; i < hits->count; i++) {
-        const tl_symbol *symbol = &hits->items[i].symbol;
-        if (!hits->items[i].fits)
-            continue;
-        if (symbol->kind != TL_DECLARATION_ACCESSOR && symbol->kind != TL_DECLARATION_STORAGE)
-            return false;
-        if (symbol->kind == TL_DECLARATION_ACCESSOR && !first)
-            first = symbol;
-        differ |= symbol->kind == TL_DECLARATION_ACCESSOR && symbol->accessor != first->accessor;
-    }
-    return differ;
-}
-
-static talon_status choose_accessors(lookup *self, const char *name) {
-    tl_hits some = {.items = tl_arena_array(self->arena, self->hits.count, sizeof(tl_hit))};
-    if (!some.items)
-        return tl_fail_memory(self->error);
-    for (tl_accessor accessor = TL_ACCESSOR_GET; accessor <= TL_ACCESSOR_PINNING_MUTABLE_ADDRESS; accessor++) {
-        some.count = 0;
-        for (size_t i = 0; i < self->hits.count; i++)
-            if (gives_access(&self->hits.items[i].symbol) && self->hits.items[i].symbol.accessor == accessor)
-                some.items[some.count++] = self->hits.items[i];
-        if (has_fit(&some) && self->count < MAX_GROUP)
-            TL_TRY(choose_joined(self, &some, name, &self->found[self->count++]));
-    }
-    return TALON_OK;
-}
-
-/// Finds nothing, and succeeds, if no symbol fits.
-static talon_status find_by_symbol(lookup *self, const char *name) {
-    const tl_query *query = NULL;
-    TL_TRY(tl_query_make(self->arena, name, TL_QUERY_NAME, &query, self->error));
-    TL_TRY(collect(self, query));
-    if (!has_fit(&self->hits))
-        return TALON_OK;
-    return self->wants_group && names_storage(&self->hits)
-               ? choose_accessors(self, name)
-               : choose_joined(self, &self->hits, name, &self->found[self->count++]);
-}
-
-/// Makes the record of the declaration that the symbol `mangled` of `image` is credited to.
-static talon_status find_by_source(lookup *self, const tl_image *image, const char *mangled, tl_function *function) {
-    const tl_query *query = NULL;
-    TL_TRY(tl_query_make(self->arena, mangled, TL_QUERY_NAME, &query, self->error));
-    self->hits.count = 0;
-    TL_TRY(collect_from(self, image, query, mangled));
-    return choose(self, &self->hits, mangled, function);
-}
-
-// Metadata
+// By address and by slot
 
 typedef struct pick {
-    lookup *lookup;
+    tl_lookup *lookup;
     const tl_query *query; ///< What to pick, unless `address` says. With neither, the first.
     tl_address address;
     tl_function *function;
@@ -252,7 +43,7 @@ static talon_status pick_first(const tl_function *function, void *context) {
 }
 
 /// The function of the symbol at `address`. `*is_found` is false if there is none.
-static talon_status find_at_symbol(lookup *self, const tl_image *image, tl_address address, tl_function *function,
+static talon_status find_at_symbol(tl_lookup *self, const tl_image *image, tl_address address, tl_function *function,
                                    bool *is_found) {
     tl_image_symbol symbols[MAX_ALIASES];
     const size_t count = tl_symbols_at(image, address, symbols, MAX_ALIASES);
@@ -267,11 +58,11 @@ static talon_status find_at_symbol(lookup *self, const tl_image *image, tl_addre
         }
     }
     *is_found = chosen.source != NULL;
-    return *is_found ? find_by_source(self, image, mangled, function) : TALON_OK;
+    return *is_found ? tl_lookup_source(self, image, mangled, function) : TALON_OK;
 }
 
 /// Among the functions at an override's address, which the linker may have folded, the one that is that override.
-static talon_status find_override_symbol(lookup *self, const tl_image *image, const tl_class_descriptor *cls,
+static talon_status find_override_symbol(tl_lookup *self, const tl_image *image, const tl_class_descriptor *cls,
                                          tl_address method, tl_function *function, bool *is_found) {
     tl_override record;
     tl_method_descriptor base;
@@ -285,7 +76,7 @@ static talon_status find_override_symbol(lookup *self, const tl_image *image, co
         tl_symbol symbol;
         if (!tl_symbol_read(self->arena, symbols[i].name, &symbol) || !symbol.source)
             continue;
-        TL_TRY(find_by_source(self, image, symbols[i].name, function));
+        TL_TRY(tl_lookup_source(self, image, symbols[i].name, function));
         *is_found = function->owner == cls->nominal.context.address &&
                     (function->method == method || (symbol.traits & TL_SYMBOL_VTABLE_THUNK));
         // Where the body was inlined into its thunk, the thunk is all there is.
@@ -298,12 +89,13 @@ static talon_status find_override_symbol(lookup *self, const tl_image *image, co
     return TALON_OK;
 }
 
-static talon_status find_of_method(lookup *self, const tl_image *image, tl_address owner, tl_address method,
+static talon_status find_of_method(tl_lookup *self, const tl_image *image, tl_address owner, tl_address method,
                                    tl_function *function) {
     tl_class_descriptor cls;
     uint32_t index;
     bool is_found = false;
     TL_TRY(tl_class_read(image->memory, owner, &cls, self->error));
+    self->likely_owner = owner;
     TL_TRY(tl_class_method_index(&cls, method, &index)
                ? find_at_symbol(self, image, method, function, &is_found)
                : find_override_symbol(self, image, &cls, method, function, &is_found));
@@ -327,7 +119,7 @@ typedef struct member_name {
 } member_name;
 
 /// Finds the longest start of the name that is a type. `parts->owner` stays 0 if there is none.
-static talon_status split_name(lookup *self, const char *name, member_name *parts) {
+static talon_status split_name(tl_lookup *self, const char *name, member_name *parts) {
     const size_t lead = strncmp(name, "static ", 7) == 0 ? 7 : strncmp(name, "class ", 6) == 0 ? 6 : 0;
     char *type = tl_arena_alloc(self->arena, strlen(name) + 1);
     if (!type)
@@ -352,7 +144,7 @@ static talon_status split_name(lookup *self, const char *name, member_name *part
     return TALON_OK;
 }
 
-static talon_status name_in(lookup *self, const char *name, const member_name *parts, tl_address owner,
+static talon_status name_in(tl_lookup *self, const char *name, const member_name *parts, tl_address owner,
                             const char **renamed) {
     tl_text text = {0};
     tl_text_append(&text, name, (size_t)parts->lead_length);
@@ -363,11 +155,11 @@ static talon_status name_in(lookup *self, const char *name, const member_name *p
     return status != TALON_OK || *renamed ? status : tl_fail_memory(self->error);
 }
 
-static const tl_image *image_of(const lookup *self, tl_address address) {
+static const tl_image *image_of(const tl_lookup *self, tl_address address) {
     return self->scope ? tl_image_near(self->scope, address) : tl_image_containing(address);
 }
 
-static tl_address superclass_of(const lookup *self, tl_address descriptor) {
+static tl_address superclass_of(const tl_lookup *self, tl_address descriptor) {
     tl_class_descriptor cls;
     tl_pointer superclass = {0};
     if (tl_class_read(memory_of(self), descriptor, &cls, NULL) != TALON_OK ||
@@ -377,7 +169,7 @@ static tl_address superclass_of(const lookup *self, tl_address descriptor) {
 }
 
 /// An override that has no symbol, because it was stripped or deleted, still takes the place of what it overrides.
-static talon_status take_nearest_override(lookup *self, tl_address named, tl_function *function) {
+static talon_status take_nearest_override(tl_lookup *self, tl_address named, tl_function *function) {
     tl_address at = named;
     for (size_t depth = 0; function->method && at && at != function->owner && depth < TL_CLASS_MAX_DEPTH; depth++) {
         tl_class_descriptor cls;
@@ -399,7 +191,7 @@ static talon_status take_nearest_override(lookup *self, tl_address named, tl_fun
     return TALON_OK;
 }
 
-static talon_status find_described(lookup *self, const char *name, tl_address owner) {
+static talon_status find_described(tl_lookup *self, const char *name, tl_address owner) {
     const tl_image *image = image_of(self, owner);
     pick search = {.lookup = self, .function = &self->found[0]};
     if (!image || (tl_image_has_local_symbols(image) && !strchr(name, '#')))
@@ -410,14 +202,14 @@ static talon_status find_described(lookup *self, const char *name, tl_address ow
     return TALON_OK;
 }
 
-static talon_status find_inherited(lookup *self, const char *name, const member_name *parts) {
+static talon_status find_inherited(tl_lookup *self, const char *name, const member_name *parts) {
     tl_address at = parts->owner;
     for (size_t depth = 0; at && self->count == 0 && depth < TL_CLASS_MAX_DEPTH; depth++) {
         const char *renamed = NULL;
         TL_TRY(name_in(self, name, parts, at, &renamed));
         self->owner = memory_of(self)->live ? at : 0;
         if (strcmp(renamed, name) != 0)
-            TL_TRY(find_by_symbol(self, renamed));
+            TL_TRY(tl_lookup_name(self, renamed));
         self->owner = 0;
         if (self->count == 0 && (strchr(renamed, '#') || strcmp(parts->member, ".deinit") == 0))
             TL_TRY(find_described(self, renamed, at));
@@ -432,14 +224,14 @@ static talon_status find_inherited(lookup *self, const char *name, const member_
     return find_described(self, own_name, parts->owner);
 }
 
-static bool is_protocol(const lookup *self, tl_address descriptor) {
+static bool is_protocol(const tl_lookup *self, tl_address descriptor) {
     tl_context context;
     return descriptor && tl_context_read(memory_of(self), descriptor, &context, NULL) == TALON_OK &&
            context.kind == TL_CONTEXT_PROTOCOL;
 }
 
 /// Finds a requirement that has no symbol, and joins it with its default if that was found.
-static talon_status find_requirement(lookup *self, const char *name, tl_address protocol) {
+static talon_status find_requirement(tl_lookup *self, const char *name, tl_address protocol) {
     const tl_query *query = NULL;
     tl_function requirement;
     bool is_found = false;
@@ -451,14 +243,14 @@ static talon_status find_requirement(lookup *self, const char *name, tl_address 
         self->found[self->count++] = requirement;
         return TALON_OK;
     }
-    if (!is_default_of(self->found[0].symbol, requirement.symbol))
+    if (!tl_is_default_of(self->found[0].symbol, requirement.symbol))
         return tl_fail(self->error, TALON_ERROR_AMBIGUOUS,
                        "%s fits both a requirement and an overload of it in an extension; add the types", name);
-    join_requirement(&self->found[0], requirement.method);
+    tl_function_join_requirement(&self->found[0], requirement.method);
     return TALON_OK;
 }
 
-static talon_status fail_unknown(lookup *self, const char *name, const member_name *parts) {
+static talon_status fail_unknown(tl_lookup *self, const char *name, const member_name *parts) {
     if (!self->error)
         return TALON_ERROR_NOT_FOUND;
     const tl_image *home = parts->owner ? image_of(self, parts->owner) : NULL;
@@ -480,10 +272,10 @@ static talon_status fail_unknown(lookup *self, const char *name, const member_na
     return TALON_ERROR_NOT_FOUND;
 }
 
-static talon_status find_named(lookup *self, const char *name) {
+static talon_status find_named(tl_lookup *self, const char *name) {
     if (!self->scope)
         TL_TRY(tl_images_refresh(self->error));
-    TL_TRY(find_by_symbol(self, name));
+    TL_TRY(tl_lookup_name(self, name));
     const bool is_mangled = tl_is_swift_symbol(name);
     if (self->count == 1 && !is_mangled && !self->found[0].is_requirement && is_protocol(self, self->found[0].owner))
         return find_requirement(self, name, self->found[0].owner);
@@ -501,15 +293,15 @@ static talon_status find_named(lookup *self, const char *name) {
 
 talon_status tl_function_find(tl_arena *arena, const tl_image *image, const char *name, tl_function *function,
                               talon_error *error) {
-    lookup self = {.arena = arena, .scope = image, .error = error};
+    tl_lookup self = {.arena = arena, .scope = image, .error = error};
     const talon_status status = find_named(&self, name);
-    end_lookup(&self);
+    tl_lookup_end(&self);
     if (status == TALON_OK)
         *function = self.found[0];
     return status;
 }
 
-static talon_status find_member(lookup *self, const talon_type *type, const char *member) {
+static talon_status find_member(tl_lookup *self, const talon_type *type, const char *member) {
     const member_name parts = {0, (uintptr_t)tl_type_descriptor(type), tl_arena_format(self->arena, ".%s", member)};
     const char *name = NULL;
     if (!parts.member)
@@ -531,9 +323,9 @@ static talon_status find_member(lookup *self, const talon_type *type, const char
 
 talon_status tl_function_find_member(tl_arena *arena, const talon_type *type, const char *member, tl_function *function,
                                      talon_error *error) {
-    lookup self = {.arena = arena, .error = error};
+    tl_lookup self = {.arena = arena, .error = error};
     const talon_status status = find_member(&self, type, member);
-    end_lookup(&self);
+    tl_lookup_end(&self);
     if (status == TALON_OK)
         *function = self.found[0];
     return status;
@@ -541,9 +333,9 @@ talon_status tl_function_find_member(tl_arena *arena, const talon_type *type, co
 
 talon_status tl_function_find_group(tl_arena *arena, const tl_image *image, const char *name,
                                     const tl_function **functions, size_t *count, talon_error *error) {
-    lookup self = {.arena = arena, .scope = image, .error = error, .wants_group = true};
+    tl_lookup self = {.arena = arena, .scope = image, .error = error, .wants_group = true};
     const talon_status status = find_named(&self, name);
-    end_lookup(&self);
+    tl_lookup_end(&self);
     TL_TRY(status);
     tl_function *copy = tl_arena_array(arena, self.count, sizeof *copy);
     if (!copy)
@@ -555,10 +347,10 @@ talon_status tl_function_find_group(tl_arena *arena, const tl_image *image, cons
 
 talon_status tl_function_at(tl_arena *arena, const tl_image *image, tl_address address, tl_function *function,
                             talon_error *error) {
-    lookup self = {.arena = arena, .scope = image, .error = error};
+    tl_lookup self = {.arena = arena, .scope = image, .error = error};
     bool is_found = false;
     const talon_status status = find_at_symbol(&self, image, address, function, &is_found);
-    end_lookup(&self);
+    tl_lookup_end(&self);
     if (status != TALON_OK || is_found)
         return status;
     pick search = {.lookup = &self, .address = address, .function = function};
@@ -571,15 +363,15 @@ talon_status tl_function_at(tl_arena *arena, const tl_image *image, tl_address a
 
 talon_status tl_function_of_method(tl_arena *arena, const tl_image *image, tl_address owner, tl_address method,
                                    tl_function *function, talon_error *error) {
-    lookup self = {.arena = arena, .scope = image, .error = error};
+    tl_lookup self = {.arena = arena, .scope = image, .error = error};
     const talon_status status = find_of_method(&self, image, owner, method, function);
-    end_lookup(&self);
+    tl_lookup_end(&self);
     return status;
 }
 
 talon_status tl_function_for_subclass(tl_arena *arena, tl_address subclass, tl_function *function, talon_error *error) {
-    lookup self = {.arena = arena, .error = error};
+    tl_lookup self = {.arena = arena, .error = error};
     const talon_status status = take_nearest_override(&self, subclass, function);
-    end_lookup(&self);
+    tl_lookup_end(&self);
     return status;
 }

@@ -25,6 +25,41 @@ typedef struct tl_hit {
 
 typedef TL_ARRAY(tl_hit) tl_hits;
 
+// function_symbols.c
+
+enum {
+    TL_MAX_GROUP = 8 ///< A getter, a setter, and the kinds of coroutine and addressor.
+};
+
+/// One search. Set the first members and zero the rest.
+typedef struct tl_lookup {
+    tl_arena *arena;
+    const tl_image *TALON_NULLABLE scope;
+    talon_error *TALON_NULLABLE error;
+    bool wants_group;
+    tl_address owner; ///< While it is set, members of that type's namesakes are passed over.
+    bool stays_home;  ///< Only the image of `owner` is searched.
+    tl_address likely_owner;
+    tl_arena scratch;
+    tl_hits hits;
+    tl_function found[TL_MAX_GROUP];
+    size_t count;
+} tl_lookup;
+
+void tl_lookup_end(tl_lookup *self);
+
+/// Adds to `found` what the name means. It finds nothing, and succeeds, if no symbol fits.
+talon_status tl_lookup_name(tl_lookup *self, const char *name);
+
+/// Makes the record of the declaration that the symbol `mangled` of `image` is credited to.
+talon_status tl_lookup_source(tl_lookup *self, const tl_image *image, const char *mangled, tl_function *function);
+
+/// Whether `member`, of a protocol's extension, is the default of `requirement`.
+bool tl_is_default_of(const tl_symbol *member, const tl_symbol *requirement);
+
+/// Makes the record of a default stand for its requirement too.
+void tl_function_join_requirement(tl_function *function, tl_address requirement);
+
 // function_family.c
 
 typedef struct tl_family_iterator {
@@ -41,8 +76,9 @@ bool tl_family_next(tl_family_iterator *iterator, tl_image_symbol *symbol);
 // function_record.c
 
 /// Makes the record of one declaration from the `count` symbols that are credited to it. There is at least one.
-talon_status tl_function_assemble(tl_arena *arena, const tl_hit *hits, size_t count, tl_function *function,
-                                  talon_error *TALON_NULLABLE error);
+/// `likely_owner`, if not 0, spares the search for its type's descriptor when it has the right name.
+talon_status tl_function_assemble(tl_arena *arena, const tl_hit *hits, size_t count, tl_address likely_owner,
+                                  tl_function *function, talon_error *TALON_NULLABLE error);
 
 /// Makes `implementation`, as a vtable holds it, the function's entry. 0 marks the function deleted.
 void tl_function_set_implementation(tl_function *function, tl_address implementation, bool is_data);

@@ -3,6 +3,7 @@
 #include "mangle/node.h"
 #include "meta/descriptor.h"
 #include "meta/function_parts.h"
+#include "meta/names.h"
 
 enum {
     MAX_ALIASES = 64 ///< How many of the symbols at one address are looked at.
@@ -246,12 +247,24 @@ static talon_status take_slot(tl_arena *arena, tl_function *function, talon_erro
     return TALON_OK;
 }
 
-static talon_status take_metadata(tl_arena *arena, tl_function *function, talon_error *error) {
+static bool has_name_of(const tl_memory *memory, tl_address descriptor, const tl_node *type) {
+    tl_text own = {0}, other = {0};
+    tl_context_name(&other, type);
+    const bool is_same = tl_qualified_name(memory, descriptor, &own, NULL) == TALON_OK && !own.failed &&
+                         strcmp(tl_text_string(&own), tl_text_string(&other)) == 0;
+    tl_text_free(&own);
+    tl_text_free(&other);
+    return is_same;
+}
+
+static talon_status take_metadata(tl_arena *arena, tl_address likely_owner, tl_function *function, talon_error *error) {
     const tl_node *owner = function->symbol->owner;
     if (!owner)
         return TALON_OK;
     // An owner that cannot be told from a namesake is left unknown.
-    if (tl_descriptor_of_node(function->code.image, owner, &function->owner, NULL) == TALON_ERROR_NO_MEMORY)
+    if (likely_owner && has_name_of(function->code.image->memory, likely_owner, owner))
+        function->owner = likely_owner;
+    else if (tl_descriptor_of_node(function->code.image, owner, &function->owner, NULL) == TALON_ERROR_NO_MEMORY)
         return tl_fail_memory(error);
     function->named_owner = function->owner;
     switch (tl_node_unbound(owner)->kind) {
@@ -264,14 +277,14 @@ static talon_status take_metadata(tl_arena *arena, tl_function *function, talon_
     }
 }
 
-talon_status tl_function_assemble(tl_arena *arena, const tl_hit *hits, size_t count, tl_function *function,
-                                  talon_error *error) {
+talon_status tl_function_assemble(tl_arena *arena, const tl_hit *hits, size_t count, tl_address likely_owner,
+                                  tl_function *function, talon_error *error) {
     const tl_hit *best = hits;
     for (size_t i = 1; i < count; i++)
         best = rank(&hits[i]) > rank(best) ? &hits[i] : best;
     TL_TRY(begin_record(arena, best, function, error));
     TL_TRY(take_symbols(arena, hits, count, function, error));
-    return take_metadata(arena, function, error);
+    return take_metadata(arena, likely_owner, function, error);
 }
 
 talon_status tl_function_require_entry(const tl_function *function, talon_error *error) {

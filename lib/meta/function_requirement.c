@@ -81,7 +81,7 @@ static talon_status search_image(requirement_search *search, const tl_image *ima
 }
 
 static talon_status make_record(requirement_search *search, tl_function *function, talon_error *error) {
-    TL_TRY(tl_function_assemble(search->arena, &search->hit, 1, function, error));
+    TL_TRY(tl_function_assemble(search->arena, &search->hit, 1, search->protocol.context.address, function, error));
     if (search->is_ambiguous)
         return tl_fail(error, TALON_ERROR_AMBIGUOUS,
                        "%s is one of several requirements that the name fits; add its labels, types or accessor",
