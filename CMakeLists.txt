@@ -76,6 +76,8 @@ file(GLOB public_headers CONFIGURE_DEPENDS lib/include/talon/*.h)
 set(swift_library ${PROJECT_BINARY_DIR}/lib/libTalonSwift${CMAKE_SHARED_LIBRARY_SUFFIX})
 if(APPLE)
   set(swift_library_name -Xlinker -install_name -Xlinker @rpath/libTalonSwift.dylib)
+else()
+  set(swift_library_name -Xlinker -soname -Xlinker libTalonSwift.so)
 endif()
 add_custom_command(OUTPUT ${swift_library}
   COMMAND ${TALON_SWIFTC} -O -wmo -swift-version 6 $<$<BOOL:${TALON_WERROR}>:-warnings-as-errors>

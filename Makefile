@@ -16,7 +16,7 @@ endif
 define make
 @scripts/install-packages build $(2) $(TARGET)
 @$(if $(2),grep -qs '^TALON_TESTS:BOOL=ON' $(build)/CMakeCache.txt &&) test -e $(build)/build.ninja || \
-  cmake -S . -B $(build) -G Ninja --log-level=WARNING $(toolchain) $(if $(2),-DTALON_TESTS=ON)
+  cmake -S . -B $(build) -G Ninja --log-level=WARNING --no-warn-unused-cli $(toolchain) $(if $(2),-DTALON_TESTS=ON)
 @cmake --build $(build) --parallel $(JOBS) --target $(1)
 endef
 
@@ -58,7 +58,7 @@ fuzz:
 
 # Generated headers come from the build, so it runs first.
 tidy:
-	$(call make,core,test ci)
+	$(call make,core,test lint)
 	@scripts/python scripts/run_tidy.py $(build) $(JOBS)
 
 install: all
