@@ -3,5 +3,16 @@
 #define TALON_TALON_H
 
 #include "base.h"
+#include "call.h"
+#include "coverage.h"
+#include "demangle.h"
+#include "file.h"
+#include "hook.h"
+#include "library.h"
+#include "lowering.h"
+#include "pool.h"
+#include "trace_reader.h"
+#include "type.h"
+#include "value.h"
 
 #endif
