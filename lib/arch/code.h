@@ -84,6 +84,15 @@ static inline bool tl_ends_block(const tl_instruction *instruction) {
            instruction->flow == TL_FLOW_RETURN || instruction->flow == TL_FLOW_TRAP;
 }
 
+static inline bool tl_calls(const tl_instruction *instruction) {
+    return instruction->flow == TL_FLOW_CALL || instruction->flow == TL_FLOW_CALL_INDIRECT;
+}
+
+/// Whether it jumps to `target`, always or sometimes.
+static inline bool tl_branches(const tl_instruction *instruction) {
+    return instruction->flow == TL_FLOW_JUMP || instruction->flow == TL_FLOW_BRANCH;
+}
+
 // ---- References ----
 
 typedef enum tl_reference_kind {
@@ -101,6 +110,7 @@ typedef struct tl_reference {
     uint64_t target;
     /// On arm64: the pair's adrp, or the nop beside an adr or ldr that the linker made of a pair. Otherwise 0.
     uint64_t partner;
+    bool shortened; ///< The partner was a nop when the reference was found.
 } tl_reference;
 
 /// Returns false to stop.

@@ -33,9 +33,10 @@ static inline uintptr_t tl_page_ceiling(uintptr_t address) {
 
 // ---- Asking ----
 
-/// One pass over the address space, upwards. It takes nothing from the heap.
+/// A few questions about the address space, fastest in rising order. It takes nothing from the heap.
 typedef struct tl_regions {
     tl_region current;
+    uintptr_t passed; ///< The end of the region before `current`.
     int file;
     bool parsing;
     size_t used, filled;
@@ -44,8 +45,7 @@ typedef struct tl_regions {
 
 talon_status tl_regions_open(tl_regions *regions, talon_error *TALON_NULLABLE error);
 
-/// The region that holds `address`, or else the first one above it. False if there is none. Within one pass, addresses
-/// must not go down.
+/// The region that holds `address`, or else the first one above it. False if there is none.
 bool tl_regions_seek(tl_regions *regions, uintptr_t address, tl_region *region);
 
 void tl_regions_close(tl_regions *regions);
@@ -82,11 +82,11 @@ typedef struct tl_opening {
     uint8_t *TALON_NULLABLE bytes; ///< Where to write: the pages themselves, or a draft that replaces them on closing.
 } tl_opening;
 
-/// Sets `bytes`. On failure nothing has changed.
-talon_status tl_pages_open(tl_opening *opening, talon_error *TALON_NULLABLE error);
+/// Sets `bytes`. On failure nothing has changed, and errno says why.
+bool tl_pages_open(tl_opening *opening);
 
-/// Makes the writes take effect, and puts the protection back. On failure the pages stay open.
-talon_status tl_pages_close(tl_opening *opening, talon_error *TALON_NULLABLE error);
+/// Makes the writes take effect, and puts the protection back. On failure the pages stay open, and errno says why.
+bool tl_pages_close(tl_opening *opening);
 
 /// Drops what this core, or an emulator, remembers of the code at `address`.
 void tl_code_changed(uintptr_t address, size_t size);

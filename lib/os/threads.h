@@ -15,10 +15,26 @@ bool tl_single_threaded(void);
 /// Returns once no thread can run an instruction that it fetched before the call.
 void tl_threads_refetch(void);
 
+/// Acts as a full memory barrier on every other thread.
+void tl_threads_fence(void);
+
 /// The addresses strictly between `after` and `before`.
 typedef struct tl_span {
     uintptr_t after, before;
 } tl_span;
+
+/// `spans` are sorted, and do not overlap.
+static inline bool tl_spans_contain(const tl_span *TALON_NULLABLE spans, size_t count, uintptr_t address) {
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (spans[middle].before <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count && spans[low].after < address;
+}
 
 /// Waits until no other thread is in, or about to return into, any of the sorted `spans`, whose ways in the caller has
 /// barred. Fails after about two seconds.

@@ -2,7 +2,7 @@
 #ifndef TL_PATCH_ENTRY_H
 #define TL_PATCH_ENTRY_H
 
-#include "base/error.h"
+#include "arch/code.h"
 
 TALON_BEGIN
 
@@ -15,6 +15,11 @@ typedef struct tl_entry tl_entry;
 /// TALON_ERROR_UNPATCHABLE and the reason, which does not name the function. Any thread may call it.
 talon_status tl_entry_prepare(const void *function, size_t size, tl_entry *TALON_NULLABLE *TALON_NONNULL entry,
                               talon_error *TALON_NULLABLE error);
+
+/// Whether tl_entry_prepare() would take the function at `function` of a file, for either CPU, as far as its code
+/// tells.
+talon_status tl_entry_check(const tl_text_view *code, uint64_t function, uint64_t size,
+                            talon_error *TALON_NULLABLE error);
 
 /// Code that does what the function did, whether or not the entry is armed: a bare address, also on arm64e. Its loops
 /// do not pass through the entry, and its recursive calls do.

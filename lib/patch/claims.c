@@ -1,0 +1,73 @@
+#include "patch/claims.h"
+
+#include "base/map.h"
+
+enum {
+    BUCKET_SIZE = 256
+};
+
+/// From an address divided by BUCKET_SIZE, plus one, to the list of the claims that start there.
+static tl_map buckets;
+
+static uintptr_t bucket_of(uintptr_t address) {
+    return address / BUCKET_SIZE + 1;
+}
+
+bool tl_claims_reserve(size_t count) {
+    return tl_map_reserve(&buckets, count);
+}
+
+void tl_claims_add(tl_claim *claim) {
+    claim->next = tl_map_get(&buckets, bucket_of(claim->address));
+    tl_map_put(&buckets, bucket_of(claim->address), (uintptr_t)claim);
+}
+
+tl_claim_cursor tl_claims_over(uintptr_t address, size_t size) {
+    const uintptr_t earliest = address > TL_DIVERSION_LIMIT ? address - TL_DIVERSION_LIMIT : 0;
+    return (tl_claim_cursor){.start = address, .end = address + size, .bucket = bucket_of(earliest)};
+}
+
+tl_claim *tl_claims_next(tl_claim_cursor *cursor) {
+    for (;;) {
+        tl_claim *claim = cursor->next;
+        if (claim) {
+            cursor->next = claim->next;
+            if (claim->span && claim->address < cursor->end && claim->address + claim->span > cursor->start)
+                return claim;
+        } else if (cursor->bucket <= bucket_of(cursor->end - 1)) {
+            cursor->next = tl_map_get(&buckets, cursor->bucket++);
+        } else {
+            return NULL;
+        }
+    }
+}
+
+static bool replaces_part_of(const tl_claim *claim, const tl_claim *other) {
+    return claim->address < other->address + other->span && claim->address + claim->size > other->address;
+}
+
+static bool agree(const tl_claim *claim, const tl_claim *other) {
+    uint8_t merged[TL_DIVERSION_LIMIT];
+    memcpy(merged, claim->original, claim->span);
+    tl_copy_overlap(merged, claim->address, claim->span, other->original, other->address, other->span);
+    return memcmp(merged, claim->original, claim->span) == 0;
+}
+
+bool tl_claim_is_free(const tl_claim *claim) {
+    tl_claim_cursor cursor = tl_claims_over(claim->address, claim->span);
+    for (tl_claim *other; (other = tl_claims_next(&cursor));) {
+        if (other->owner == claim->owner || (!replaces_part_of(claim, other) && !replaces_part_of(other, claim)))
+            continue;
+        if (other->replaced || agree(claim, other))
+            return false;
+        other->size = other->span = 0;
+    }
+    return true;
+}
+
+void tl_claims_undo(uintptr_t address, size_t size, uint8_t *bytes) {
+    tl_claim_cursor cursor = tl_claims_over(address, size);
+    for (const tl_claim *claim; size && (claim = tl_claims_next(&cursor));)
+        if (claim->replaced)
+            tl_copy_overlap(bytes, address, size, claim->original, claim->address, claim->size);
+}
