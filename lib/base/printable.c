@@ -1,6 +1,16 @@
 // Which text is safe to show on a terminal.
 #include <talon/base.h>
 
+#include <string.h>
+
+/// Whether all eight bytes are between space and tilde.
+static bool is_plain_word(const uint8_t *bytes) {
+    const uint64_t ones = 0x0101010101010101U;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return ((word | (word - ones * 0x20) | (word + ones)) & ones * 0x80) == 0;
+}
+
 static bool is_control(uint32_t scalar) {
     const bool reorders_text = (scalar >= 0x202a && scalar <= 0x202e) || (scalar >= 0x2066 && scalar <= 0x2069);
     return scalar < 0x20 || (scalar >= 0x7f && scalar < 0xa0) || reorders_text;
@@ -26,6 +36,10 @@ size_t talon_printable_length(const char *text, size_t length) {
     const uint8_t *bytes = (const uint8_t *)text;
     size_t at = 0;
     while (at < length) {
+        if (length - at >= sizeof(uint64_t) && is_plain_word(bytes + at)) {
+            at += sizeof(uint64_t);
+            continue;
+        }
         if (bytes[at] >= 0x20 && bytes[at] < 0x7f) {
             at++;
             continue;

@@ -1,0 +1,51 @@
+// The routes to a method in a file.
+#include "hook/route.h"
+
+static talon_status add_function(const tl_function *function, tl_routes *routes, const tl_route_context *context,
+                                 talon_coverage *coverage, talon_error *error) {
+    if (!routes->entry) {
+        talon_error cause;
+        tl_function_require_entry(function, &cause);
+        routes->is_optimised = true;
+        tl_coverage_add(coverage, tl_route(routes, TALON_ROUTE_DIRECT, TALON_OUT_OF_REACH, 0), "%s", cause.message);
+        TL_TRY(tl_routes_find_relatives(routes, context, coverage, error));
+    } else {
+        TL_TRY(tl_routes_find(routes, context, coverage, error));
+    }
+    bool in_hook;
+    return tl_routes_find_inlined(routes, context, coverage, &in_hook, error);
+}
+
+static talon_status explain(const tl_image *image, const char *method, talon_coverage *coverage, talon_error *error) {
+    const tl_function *functions;
+    size_t count;
+    TL_TRY(tl_function_find_group(&coverage->arena, image, method, &functions, &count, error));
+    if (functions[0].is_requirement)
+        return tl_function_require_entry(&functions[0], error);
+    tl_routes *routes = tl_arena_array(&coverage->arena, count, sizeof *routes);
+    if (!routes)
+        return tl_fail_memory(error);
+    // A function with no entry is explained too, so the failure to find one is not passed on.
+    for (size_t i = 0; i < count; i++)
+        tl_routes_locate(&functions[i], &routes[i], NULL);
+    const tl_route_context context = {.companions = routes, .companion_count = count};
+    talon_status status = TALON_OK;
+    for (size_t i = 0; i < count && status == TALON_OK; i++) {
+        status = add_function(&functions[i], &routes[i], &context, coverage, error);
+        tl_routes_free(&routes[i]);
+    }
+    return status;
+}
+
+talon_status talon_explain(const talon_file *file, const char *method, talon_coverage **coverage, talon_error *error) {
+    TL_TRY(talon_file_require_swift(file, error));
+    talon_coverage *found = calloc(1, sizeof *found);
+    if (!found)
+        return tl_fail_memory(error);
+    const talon_status status = explain(tl_file_image(file), method, found, error);
+    if (status == TALON_OK)
+        *coverage = found;
+    else
+        talon_coverage_free(found);
+    return status;
+}

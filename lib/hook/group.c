@@ -1,0 +1,144 @@
+// Working out a group, and keeping it.
+#include "hook/group.h"
+
+#include "base/map.h"
+#include "os/pages.h"
+#include "os/threads.h"
+
+static tl_map by_key;
+static tl_group *all;
+
+tl_group *tl_group_find(uint64_t key) {
+    tl_lock();
+    tl_group *group = tl_map_get(&by_key, key);
+    tl_unlock();
+    return group;
+}
+
+tl_group *tl_group_create(uint64_t key, const char *name, const tl_image *image) {
+    tl_group *group = calloc(1, sizeof *group);
+    if (!group)
+        return NULL;
+    *group = (tl_group){.key = key, .image = image, .can_write_code = tl_code_writable()};
+    group->name = tl_arena_copy(&group->arena, name, strlen(name));
+    if (group->name)
+        return group;
+    free(group);
+    return NULL;
+}
+
+static void destroy(tl_group *group) {
+    for (size_t i = 0; i < group->targets.count; i++)
+        tl_routes_free(&group->targets.items[i]);
+    TL_ARRAY_FREE(&group->targets);
+    TL_ARRAY_FREE(&group->members);
+    tl_own_code_free(&group->own);
+    tl_coverage_clear(&group->coverage);
+    tl_arena_free(&group->arena);
+    free(group);
+}
+
+talon_status tl_group_add(tl_group *group, const tl_function *target, const tl_member *member, talon_error *error) {
+    tl_routes routes;
+    const talon_status status = tl_routes_locate(target, &routes, error);
+    if (status != TALON_OK)
+        return tl_fail_within(error, status, "cannot install %s", group->name);
+    if (!TL_RESERVE(&group->members, 1) || !TL_PUSH(&group->targets, routes))
+        return tl_fail_memory(error);
+    group->members.items[group->members.count++] = *member;
+    return TALON_OK;
+}
+
+tl_route_context tl_group_context(const tl_group *group) {
+    return (tl_route_context){&group->own, group->targets.items, group->targets.count, false};
+}
+
+static bool is_plain_accessor(const tl_use *use, const void *context) {
+    const tl_group *group = context;
+    size_t index;
+    if (tl_super_form_of(group, use, &index) != TL_SUPER_CODE)
+        return false;
+    const tl_code *code = &group->targets.items[index].function.code;
+    return code->kind == TL_DECLARATION_ACCESSOR && !(code->traits & TL_SYMBOL_COROUTINE);
+}
+
+static bool calls_member(const tl_group *group, size_t index) {
+    for (size_t i = 0; i < group->own.uses.count; i++) {
+        size_t which;
+        const tl_use *use = &group->own.uses.items[i];
+        if ((tl_super_form_of(group, use, &which) == TL_SUPER_CODE && which == index) ||
+            (use->target && use->target == group->members.items[index].slots.method))
+            return true;
+    }
+    return group->members.items[index].calls_virtually;
+}
+
+/// A modify accessor may call its own getter and setter. When the hook's modify has called it as `super`, the hook has
+/// had its turn, and an observer such as didSet must not fire again.
+static talon_status keep_modify_inside(tl_group *group, size_t index, talon_error *error) {
+    const tl_routes *modify = &group->targets.items[index];
+    if (!(modify->function.code.traits & TL_SYMBOL_COROUTINE) || !calls_member(group, index))
+        return TALON_OK;
+    const tl_own_query query = {modify->function.code.image, &modify->entry, 1, 0, is_plain_accessor, group};
+    tl_own_code code = {0};
+    talon_status status = tl_own_code_find(&query, &code, error);
+    for (size_t i = 0; status == TALON_OK && i < code.uses.count; i++) {
+        const tl_use *use = &code.uses.items[i];
+        size_t which;
+        if (!is_plain_accessor(use, group) || tl_own_function_at(&code, use->function)->is_shared)
+            continue;
+        tl_super_form_of(group, use, &which);
+        tl_routes *accessor = &group->targets.items[which];
+        if (accessor->patches_entry && tl_can_relink(query.image, use) && !TL_PUSH(&accessor->bypass, *use))
+            status = tl_fail_memory(error);
+    }
+    tl_own_code_free(&code);
+    return status;
+}
+
+static talon_status analyse(tl_group *group, talon_error *error) {
+    if (group->members.count == 0)
+        return TALON_OK;
+    TL_TRY(tl_super_find_code(group, error));
+    const tl_route_context context = tl_group_context(group);
+    for (size_t i = 0; i < group->targets.count; i++) {
+        TL_TRY(tl_routes_find(&group->targets.items[i], &context, &group->coverage, error));
+        if (group->members.items[i].async_pointer)
+            TL_TRY(tl_dispatch_prepare_async(error));
+    }
+    TL_TRY(tl_super_judge(group, error));
+    for (size_t i = 0; i < group->targets.count; i++)
+        TL_TRY(keep_modify_inside(group, i, error));
+    return TALON_OK;
+}
+
+talon_status tl_group_finish(tl_group **group, talon_status status, talon_error *error) {
+    tl_group *made = *group, *kept = NULL;
+    if (status == TALON_OK)
+        status = analyse(made, error);
+    if (status == TALON_OK) {
+        tl_lock();
+        kept = tl_map_get(&by_key, made->key);
+        if (!kept && tl_map_put(&by_key, made->key, (uintptr_t)made)) {
+            made->next = all;
+            TL_PUBLISH(all, made);
+            kept = made;
+        }
+        tl_unlock();
+        status = kept ? TALON_OK : tl_fail_memory(error);
+    }
+    if (kept != made)
+        destroy(made);
+    *group = kept;
+    return status;
+}
+
+const void *talon_next(void) {
+    const tl_address caller = (uintptr_t)tl_pointer_strip(__builtin_return_address(0));
+    for (const tl_group *group = TL_READ(all); group; group = group->next) {
+        const tl_own_function *function = TL_READ(group->is_bound) ? tl_own_function_at(&group->own, caller) : NULL;
+        if (function)
+            return group->members.items[function->root % group->members.count].exit->gate->value;
+    }
+    return NULL;
+}

@@ -1,0 +1,272 @@
+// Where to take hold of a function, and the routes through tables, clones and accessors.
+#include "hook/route.h"
+
+#include "image/inlined.h"
+#include "mangle/signature.h"
+#include "meta/class.h"
+
+enum {
+    CLONE_TRAITS = TL_SYMBOL_GENERIC_SPECIALIZATION | TL_SYMBOL_SIGNATURE_SPECIALIZATION,
+    /// A thunk may jump to a twin, which jumps to a merged body.
+    MOST_JUMPS = 3,
+};
+
+bool tl_is_clone(const tl_code *relative) {
+    return (relative->traits & CLONE_TRAITS) &&
+           !(relative->traits & TL_SYMBOL_DERIVED & ~(uint32_t)(CLONE_TRAITS | TL_SYMBOL_SUFFIXED));
+}
+
+bool tl_clone_drops_only_self(const tl_code *clone) {
+    tl_arena arena = {0};
+    tl_symbol symbol;
+    bool fits = tl_is_clone(clone) && clone->mangled && tl_symbol_read(&arena, clone->mangled, &symbol) &&
+                symbol.clones == 1 && symbol.signature_clone && symbol.owner && tl_node_is_type(symbol.owner);
+    // The children are the original, a change for each parameter with self last, and one for the result.
+    for (uint16_t i = 1; fits && i < symbol.signature_clone->count; i++)
+        fits = symbol.signature_clone->child[i]->flags == (i + 2 == symbol.signature_clone->count ? TL_CHANGE_DEAD : 0);
+    tl_arena_free(&arena);
+    return fits;
+}
+
+/// Whether self takes no register: the metatype of a value type, or a struct with nothing in it.
+static bool has_empty_self(const tl_function *function) {
+    tl_nominal owner;
+    if (!function->owner || tl_nominal_read(function->code.image->memory, function->owner, &owner, NULL) != TALON_OK ||
+        owner.context.kind == TL_CONTEXT_CLASS || owner.context.is_generic)
+        return false;
+    return (function->code.traits & TL_SYMBOL_STATIC) || function->code.kind == TL_DECLARATION_INITIALIZER ||
+           (owner.context.kind == TL_CONTEXT_STRUCT && owner.field_count == 0);
+}
+
+bool tl_is_optimised(const tl_image *image, tl_address address) {
+    tl_debug_facts facts;
+    if (tl_debug_facts_at(image, address, &facts, NULL) == TALON_OK && facts.optimization != TL_OPTIMIZATION_UNKNOWN)
+        return facts.optimization == TL_OPTIMIZATION_ON;
+    // Unoptimised modules, and only they, link this library of ready-made specialisations.
+    const char *library;
+    for (size_t i = 0; (library = tl_image_needed(image, i)); i++)
+        if (strstr(library, "swiftSwiftOnoneSupport"))
+            return false;
+    return true;
+}
+
+/// A `dynamic` function starts by asking for its replacement, so the compiler makes no copy of it.
+static bool is_dynamic(const tl_image *image, tl_address entry) {
+    tl_uses uses = {0};
+    tl_body body;
+    size_t first_call = 0;
+    tl_uses_of(image, entry, &uses, &body, NULL);
+    while (first_call < uses.count && !tl_use_is_call(&uses.items[first_call]))
+        first_call++;
+    const bool asks = first_call < uses.count && tl_use_names(image, &uses.items[first_call], "getFunctionReplacement");
+    TL_ARRAY_FREE(&uses);
+    return asks;
+}
+
+talon_status tl_routes_locate(const tl_function *function, tl_routes *routes, talon_error *error) {
+    const tl_image *image = function->code.image;
+    *routes = (tl_routes){.function = *function, .entry = function->code.entry, .size = function->code.size};
+    const tl_address forwarded = routes->entry ? tl_forwarded_to(image, routes->entry) : 0;
+    for (size_t i = 0; i < function->relative_count; i++) {
+        const tl_code *clone = &function->relatives[i];
+        const bool takes_all_calls = !function->code.entry || forwarded == clone->entry;
+        if (takes_all_calls && !(clone->traits & TL_SYMBOL_ASYNC) && tl_clone_drops_only_self(clone) &&
+            has_empty_self(function)) {
+            routes->entry = clone->entry;
+            routes->size = clone->size;
+        }
+    }
+    if (!routes->entry)
+        return tl_function_require_entry(function, error);
+    routes->is_optimised = tl_is_optimised(image, routes->entry) && !is_dynamic(image, routes->entry);
+    const tl_address twin = routes->is_optimised ? tl_forwarded_to(image, routes->entry) : 0;
+    routes->twin = twin && tl_looks_merged(image, routes->entry, twin) ? twin : 0;
+    return TALON_OK;
+}
+
+static void add_vtable(const tl_routes *routes, talon_coverage *coverage) {
+    const tl_function *function = &routes->function;
+    if ((!function->method && !function->is_override) || function->is_deleted)
+        return;
+    tl_class_descriptor declaring;
+    int64_t offset;
+    const talon_route route = tl_route(routes, TALON_ROUTE_VTABLE, TALON_REACHED, function->method);
+    if (function->method &&
+        tl_class_read(function->code.image->memory, function->method_owner, &declaring, NULL) == TALON_OK &&
+        tl_class_slot_offset(&declaring, function->method, &offset, NULL) == TALON_OK)
+        tl_coverage_add(coverage, route, "the slot at offset %lld, in its class and each that inherits it",
+                        (long long)offset);
+    else
+        tl_coverage_add(coverage, route, "its slot, in its class and each that inherits it");
+}
+
+static bool is_dispatch_thunk(const tl_function *function, const tl_use *use) {
+    for (size_t i = 0; i < function->relative_count; i++)
+        if (function->relatives[i].entry == use->target && (function->relatives[i].traits & TL_SYMBOL_DISPATCH_THUNK))
+            return true;
+    return use->import && strlen(use->import) > 2 && strcmp(use->import + strlen(use->import) - 2, "Tj") == 0;
+}
+
+/// Whether the code at `entry` gets to the function in a way that a hook sees. `uses` is scratch space.
+static talon_status leads_to(const tl_routes *routes, tl_address entry, int jumps, tl_uses *uses, bool *leads,
+                             talon_error *error) {
+    const tl_function *function = &routes->function;
+    const tl_image *image = function->code.image;
+    const size_t first = uses->count;
+    tl_body body;
+    TL_TRY(tl_uses_of(image, entry, uses, &body, error));
+    const bool has_slot = function->method || function->is_override;
+    *leads = has_slot && (body.calls_indirectly || body.jumps_indirectly);
+    for (size_t i = first, end = uses->count; i < end && !*leads; i++) {
+        const tl_use use = uses->items[i];
+        const bool is_direct = use.target && (use.target == routes->entry || use.target == function->code.entry ||
+                                              use.target == function->async_pointer);
+        *leads = (is_direct && routes->patches_entry) || (has_slot && is_dispatch_thunk(function, &use));
+        // An async function or a coroutine may make the call from its continuation.
+        const bool goes_on = tl_use_is_tail_call(&use) || use.reference.kind == TL_REFERENCE_ADDRESS;
+        if (!*leads && !is_direct && goes_on && jumps < MOST_JUMPS && tl_image_code_at(image, use.target).size)
+            TL_TRY(leads_to(routes, use.target, jumps + 1, uses, leads, error));
+    }
+    return TALON_OK;
+}
+
+static talon_status reaches_function(const tl_routes *routes, tl_address entry, bool *reaches, talon_error *error) {
+    tl_uses uses = {0};
+    *reaches = entry == routes->entry;
+    const talon_status status = *reaches ? TALON_OK : leads_to(routes, entry, 0, &uses, reaches, error);
+    TL_ARRAY_FREE(&uses);
+    return status;
+}
+
+/// A witness thunk is found by its name, which overloads share.
+static bool has_same_signature(tl_arena *arena, const tl_function *function, const tl_symbol *thunk) {
+    tl_signature own, required;
+    return function->symbol && tl_signature_read(arena, function->symbol, &own, NULL) == TALON_OK &&
+           tl_signature_read(arena, thunk, &required, NULL) == TALON_OK && !tl_signature_difference(&own, &required);
+}
+
+static talon_status add_witness(const tl_routes *routes, const tl_code *thunk, talon_coverage *coverage,
+                                talon_error *error) {
+    bool reaches;
+    TL_TRY(reaches_function(routes, thunk->entry, &reaches, error));
+    tl_symbol symbol;
+    const bool is_named = thunk->mangled && tl_symbol_read(&coverage->arena, thunk->mangled, &symbol);
+    tl_text protocol = {0};
+    if (is_named && symbol.conformance)
+        tl_context_name(&protocol, symbol.conformance->child[1]);
+    else
+        tl_text_add(&protocol, "a protocol");
+    talon_route route = tl_route(routes, TALON_ROUTE_WITNESS, TALON_REACHED, thunk->entry);
+    if (reaches) {
+        tl_coverage_add(coverage, route, "its witness for %s", tl_text_string(&protocol));
+    } else {
+        const bool is_ours = is_named && has_same_signature(&coverage->arena, &routes->function, &symbol);
+        route.reach = is_ours ? TALON_OUT_OF_REACH : TALON_UNKNOWN;
+        route.caller = tl_name_of_code(&coverage->arena, thunk->image, thunk->entry);
+        tl_coverage_add(coverage, route, "calls through %s go to a witness that %s", tl_text_string(&protocol),
+                        routes->patches_entry ? "has its own copy of the body" : "calls it directly");
+    }
+    coverage->failed |= protocol.failed;
+    tl_text_free(&protocol);
+    return TALON_OK;
+}
+
+static talon_status add_clone(const tl_routes *routes, const tl_code *clone, const tl_route_context *context,
+                              talon_coverage *coverage, talon_error *error) {
+    const char *kind =
+        clone->traits & TL_SYMBOL_GENERIC_SPECIALIZATION ? "specialised for its types" : "that takes other arguments";
+    talon_route route = tl_route(routes, TALON_ROUTE_SPECIALIZED, TALON_REACHED, clone->entry);
+    if (clone->entry == routes->entry || context->covers_clones) {
+        tl_coverage_add(coverage, route, "its clone %s", clone->mangled);
+        return TALON_OK;
+    }
+    tl_uses users = {0};
+    const talon_status status = tl_users_of(clone->image, &clone->entry, 1, &users, error);
+    for (size_t i = 0; i < users.count; i++) {
+        route.address = users.items[i].reference.site;
+        if (tl_is_accounted_for(routes, context, route.address))
+            continue;
+        route.reach = tl_is_other_hook(routes, route.address) ? TALON_UNKNOWN : TALON_OUT_OF_REACH;
+        route.caller = tl_name_of_code(&coverage->arena, clone->image, route.address);
+        tl_coverage_add(coverage, route, "%s calls a clone %s", route.caller, kind);
+    }
+    TL_ARRAY_FREE(&users);
+    return status;
+}
+
+static bool is_stored(const tl_function *function) {
+    tl_nominal owner;
+    if (!function->symbol || !function->owner || function->code.kind != TL_DECLARATION_ACCESSOR ||
+        tl_nominal_read(function->code.image->memory, function->owner, &owner, NULL) != TALON_OK ||
+        owner.context.kind == TL_CONTEXT_ENUM)
+        return false;
+    const tl_node *storage = function->symbol->source->child[0];
+    const tl_node *name = storage->kind == TL_NODE_VARIABLE ? storage->child[1] : NULL;
+    if (name && name->kind == TL_NODE_PRIVATE_NAME)
+        name = name->child[0];
+    tl_field_record field;
+    for (uint32_t i = 0; name && i < owner.fields.count; i++)
+        if (tl_field_record_read(&owner, i, &field, NULL) == TALON_OK && tl_node_has_text(name, field.name))
+            return true;
+    return false;
+}
+
+/// Finds the modify accessor of the property that `setter` belongs to.
+static bool find_modify(tl_arena *arena, const tl_function *setter, tl_function *modify) {
+    const char *end = strrchr(setter->code.name, '.');
+    const char *name =
+        end ? tl_arena_format(arena, "%.*s.modify", (int)(end - setter->code.name), setter->code.name) : NULL;
+    return name && tl_function_find(arena, setter->code.image, name, modify, NULL) == TALON_OK && modify->code.entry;
+}
+
+static talon_status add_other_accesses(const tl_routes *routes, const tl_route_context *context,
+                                       talon_coverage *coverage, talon_error *error) {
+    const tl_function *function = &routes->function;
+    if (function->code.kind != TL_DECLARATION_ACCESSOR)
+        return TALON_OK;
+    if (!function->method && !function->is_override && is_stored(function))
+        tl_coverage_add(coverage, tl_route(routes, TALON_ROUTE_DIRECT, TALON_OUT_OF_REACH, 0),
+                        "it is a stored property that cannot be overridden, so code uses its memory in place");
+    for (size_t i = 0; i < context->companion_count; i++)
+        if (context->companions[i].function.code.accessor == TL_ACCESSOR_MODIFY)
+            return TALON_OK;
+    tl_function modify;
+    if (function->code.accessor != TL_ACCESSOR_SET || !find_modify(&coverage->arena, function, &modify))
+        return TALON_OK;
+    tl_routes direct_only = *routes;
+    direct_only.function.method = 0;
+    direct_only.function.is_override = false;
+    bool reaches;
+    TL_TRY(reaches_function(&direct_only, modify.code.entry, &reaches, error));
+    talon_route route = tl_route(routes, TALON_ROUTE_DIRECT, TALON_OUT_OF_REACH, modify.code.entry);
+    route.caller = modify.code.name;
+    if (!reaches && (modify.method || modify.is_override))
+        tl_coverage_add(coverage, route, "%s, which `+=` and `inout` use, does not call it: hook the whole property",
+                        modify.code.name);
+    return TALON_OK;
+}
+
+talon_status tl_routes_find_relatives(const tl_routes *routes, const tl_route_context *context,
+                                      talon_coverage *coverage, talon_error *error) {
+    for (size_t i = 0; i < routes->function.relative_count; i++) {
+        const tl_code *relative = &routes->function.relatives[i];
+        if ((relative->traits & TL_SYMBOL_DERIVED) == TL_SYMBOL_WITNESS_THUNK)
+            TL_TRY(add_witness(routes, relative, coverage, error));
+        else if (tl_is_clone(relative))
+            TL_TRY(add_clone(routes, relative, context, coverage, error));
+    }
+    return TALON_OK;
+}
+
+talon_status tl_routes_find(tl_routes *routes, const tl_route_context *context, talon_coverage *coverage,
+                            talon_error *error) {
+    add_vtable(routes, coverage);
+    TL_TRY(tl_routes_find_direct(routes, context, coverage, error));
+    TL_TRY(tl_routes_find_relatives(routes, context, coverage, error));
+    TL_TRY(add_other_accesses(routes, context, coverage, error));
+    return coverage->failed ? tl_fail_memory(error) : TALON_OK;
+}
+
+void tl_routes_free(tl_routes *routes) {
+    TL_ARRAY_FREE(&routes->bypass);
+}

@@ -1,0 +1,244 @@
+// Finding a hook's own calls of its targets. The compiler writes `super.m()` in one of four ways: a direct call; a call
+// of the class's lookup function, then of its result; a call through the superclass's slot, when the method has no
+// symbol that the hook may use; or a copy of the body.
+#include "hook/group.h"
+
+#include "image/inlined.h"
+#include "image/live.h"
+#include "meta/live.h"
+
+static bool is_code(const tl_code *code, const tl_use *use) {
+    return (use->target && use->target == code->entry) ||
+           (use->import && code->mangled && strcmp(use->import, code->mangled) == 0);
+}
+
+static tl_super_form form_for(const tl_group *group, const tl_routes *target, const tl_use *use) {
+    const tl_function *function = &target->function;
+    if (is_code(&function->code, use) || (use->target && (use->target == target->entry || use->target == target->twin)))
+        return TL_SUPER_CODE;
+    if (function->async_pointer &&
+        (use->target == function->async_pointer || use->reference.target == function->async_pointer))
+        return TL_SUPER_ASYNC_POINTER;
+    for (size_t i = 0; i < function->relative_count; i++) {
+        const tl_code *relative = &function->relatives[i];
+        if (!is_code(relative, use))
+            continue;
+        const bool is_async = relative->traits & TL_SYMBOL_ASYNC;
+        // In a hook class, a call of the dispatch thunk is a virtual call, and not `super`.
+        if ((relative->traits & TL_SYMBOL_DISPATCH_THUNK) && !group->is_class)
+            return is_async ? TL_SUPER_OTHER_COPY : TL_SUPER_CODE;
+        if (!tl_is_clone(relative) || ((relative->traits ^ function->code.traits) & TL_SYMBOL_ALLOCATING))
+            continue;
+        const bool can_add_self = group->is_class && !is_async && tl_use_is_call(use);
+        return can_add_self && tl_clone_drops_only_self(relative) ? TL_SUPER_SELFLESS_CLONE : TL_SUPER_OTHER_COPY;
+    }
+    return TL_SUPER_NONE;
+}
+
+tl_super_form tl_super_form_of(const tl_group *group, const tl_use *use, size_t *member) {
+    // Two targets may have one address. A hook's method most likely means its own.
+    const tl_own_function *function = tl_own_function_at(&group->own, use->function);
+    const size_t first = function ? function->root : 0;
+    for (size_t i = 0; i < group->targets.count; i++) {
+        *member = (first + i) % group->targets.count;
+        const tl_super_form form = form_for(group, &group->targets.items[*member], use);
+        if (form != TL_SUPER_NONE)
+            return form;
+    }
+    return TL_SUPER_NONE;
+}
+
+static bool ends_with(const char *text, const char *end) {
+    const size_t length = strlen(text);
+    return length >= strlen(end) && strcmp(text + length - strlen(end), end) == 0;
+}
+
+static bool refers_to_method(const tl_group *group, const tl_use *use) {
+    for (size_t i = 0; use->target && i < group->members.count; i++)
+        if (use->target == group->members.items[i].slots.method)
+            return true;
+    return false;
+}
+
+static bool names_lookup(const tl_use *use) {
+    return use->import && tl_is_swift_symbol(use->import) && ends_with(use->import, "Mu");
+}
+
+bool tl_super_is_lookup(const tl_group *group, size_t index) {
+    const tl_use *use = &group->own.uses.items[index];
+    if (!group->is_class || !tl_use_is_call(use) || use->import)
+        return group->is_class && names_lookup(use);
+    tl_image_symbol symbol;
+    if (tl_symbols_at(group->image, use->target, &symbol, 1) > 0)
+        return tl_is_swift_symbol(symbol.name) && ends_with(symbol.name, "Mu");
+    // With no name to go by: it takes the method's descriptor.
+    return index > 0 && use[-1].function == use->function && refers_to_method(group, &use[-1]);
+}
+
+bool tl_super_can_relink(const tl_group *group, const tl_use *use) {
+    return group->can_write_code && tl_can_relink(group->image, use);
+}
+
+/// Whether `use` gets the metadata of the hook class's superclass.
+static bool gets_superclass(const tl_group *group, const tl_use *use) {
+    tl_nominal nominal;
+    tl_image_symbol symbol;
+    if (!group->superclass || tl_nominal_read(&tl_live_memory, tl_live_descriptor(group->superclass), &nominal, NULL))
+        return false;
+    const tl_address metadata = (uintptr_t)group->superclass;
+    if (use->target == nominal.accessor || use->target == metadata)
+        return true;
+    for (size_t i = 0; i < group->members.count; i++)
+        if (use->reference.target == metadata + (uint64_t)group->members.items[i].slots.offset)
+            return true;
+    if (nominal.context.is_generic)
+        return tl_use_names(group->image, use, "__swift_instantiateConcreteType");
+    const tl_image *image = use->import && ends_with(use->import, "Ma") ? tl_image_containing(nominal.accessor) : NULL;
+    return image && tl_symbol_named(image, use->import, &symbol) && symbol.address == nominal.accessor;
+}
+
+static bool is_sought(const tl_use *use, const void *context) {
+    const tl_group *group = context;
+    size_t member;
+    return tl_super_form_of(group, use, &member) != TL_SUPER_NONE || refers_to_method(group, use) || names_lookup(use);
+}
+
+// ---- Whether a hook that shows no call of the original may hold a copy of it ----
+
+static bool seeks_nothing(const tl_use *use, const void *context) {
+    (void)use;
+    (void)context;
+    return false;
+}
+
+static bool makes_use(const tl_own_code *own, const tl_use *wanted) {
+    for (size_t i = 0; i < own->uses.count; i++)
+        if (own->uses.items[i].reference.target == wanted->reference.target)
+            return true;
+    return false;
+}
+
+static uint64_t size_of(const tl_own_code *code) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < code->functions.count; i++)
+        size += code->functions.items[i].body.range.size;
+    return size;
+}
+
+/// A copy keeps most of the calls and constants of the original, and most of its size. The runtime's calls say nothing.
+static bool resembles(const tl_group *group, const tl_own_code *original) {
+    size_t marks = 0, present = 0;
+    for (size_t i = 0; i < original->uses.count; i++) {
+        const tl_use *use = &original->uses.items[i];
+        if (tl_own_function_at(original, use->target) || tl_use_names(group->image, use, "swift_"))
+            continue;
+        marks++;
+        present += makes_use(&group->own, use);
+    }
+    return present * 2 >= marks && size_of(&group->own) * 4 >= size_of(original);
+}
+
+static talon_status judge_unseen(const tl_group *group, const tl_routes *target, tl_super_fate *fate,
+                                 talon_error *error) {
+    tl_debug_facts facts = {0};
+    tl_debug_facts_at(group->image, group->members.items[0].body, &facts, NULL);
+    *fate = TL_SUPER_UNSEEN;
+    if (facts.level == TL_DEBUG_FULL && target->function.symbol)
+        *fate = TL_SUPER_FOLLOWS_CHAIN; // If there is a copy, the debug information shows it.
+    else if (!tl_is_optimised(group->image, group->members.items[0].body) ||
+             (!target->is_optimised && group->image == target->function.code.image))
+        *fate = TL_SUPER_FOLLOWS_CHAIN;
+    if (*fate == TL_SUPER_FOLLOWS_CHAIN || group->image != target->function.code.image)
+        return TALON_OK;
+    // A stripped image does not name its clones, but the original is then a jump to one.
+    const tl_address roots[] = {target->entry, tl_forwarded_to(group->image, target->entry)};
+    const tl_own_query query = {group->image, roots, 1, 0, seeks_nothing, group};
+    tl_own_code original = {0};
+    const talon_status status = tl_own_code_find(&query, &original, error);
+    if (status == TALON_OK && resembles(group, &original))
+        *fate = TL_SUPER_MAYBE_COPIED;
+    if (roots[1] && makes_use(&group->own, &(tl_use){.reference.target = roots[1]}))
+        *fate = TL_SUPER_COPIED;
+    tl_own_code_free(&original);
+    return status;
+}
+
+// ---- The fate of each member ----
+
+typedef struct evidence {
+    bool has_lookup, has_fixed_lookup; ///< One that cannot be relinked is fixed.
+    bool gets_superclass, is_indirect, asks_for_next;
+} evidence;
+
+static evidence gather(const tl_group *group) {
+    evidence found = {0};
+    for (size_t i = 0; i < group->own.uses.count; i++) {
+        const tl_use *use = &group->own.uses.items[i];
+        const bool is_lookup = tl_super_is_lookup(group, i);
+        found.has_lookup |= is_lookup;
+        found.has_fixed_lookup |= is_lookup && !tl_super_can_relink(group, use);
+        found.gets_superclass = found.gets_superclass || gets_superclass(group, use);
+        found.asks_for_next = found.asks_for_next || use->target == (uintptr_t)TL_CODE(talon_next) ||
+                              (use->import && strcmp(use->import, "talon_next") == 0);
+    }
+    for (size_t i = 0; i < group->own.functions.count; i++) {
+        const tl_body *body = &group->own.functions.items[i].body;
+        found.is_indirect |= body->calls_indirectly || body->jumps_indirectly;
+    }
+    return found;
+}
+
+static talon_status judge(tl_group *group, size_t index, const evidence *found, talon_error *error) {
+    tl_member *member = &group->members.items[index];
+    const tl_routes *target = &group->targets.items[index];
+    bool is_called = found->has_lookup || found->asks_for_next;
+    member->fate = TL_SUPER_FOLLOWS_CHAIN;
+    for (size_t i = 0; i < group->own.uses.count; i++) {
+        const tl_use *use = &group->own.uses.items[i];
+        size_t which;
+        const tl_super_form form = tl_super_form_of(group, use, &which);
+        if (form == TL_SUPER_NONE || which != index)
+            continue;
+        is_called = true;
+        const bool is_deferred = tl_own_function_at(&group->own, use->function)->is_deferred;
+        const bool can_relink = tl_super_can_relink(group, use);
+        if (form == TL_SUPER_OTHER_COPY || (form == TL_SUPER_SELFLESS_CLONE && (is_deferred || !can_relink)))
+            member->fate = TL_SUPER_COPIED;
+        else if (!can_relink && target->patches_entry)
+            member->calls_virtually = true;
+        else if (!can_relink && member->fate != TL_SUPER_COPIED)
+            member->fate = TL_SUPER_UNWRITABLE;
+    }
+    const bool through_slot =
+        group->is_class ? found->has_fixed_lookup || (!is_called && found->gets_superclass) : true;
+    if (member->slots.method && found->is_indirect && through_slot)
+        member->calls_virtually = is_called = true;
+    // An allocating init, and a deallocating deinit, reach `super` through the inner one.
+    if (is_called || (target->function.code.traits & TL_SYMBOL_ALLOCATING && group->members.count > 1))
+        return TALON_OK;
+    return judge_unseen(group, target, &member->fate, error);
+}
+
+talon_status tl_super_find_code(tl_group *group, talon_error *error) {
+    const size_t count = group->members.count;
+    tl_address *roots = tl_arena_array(&group->arena, 2 * count, sizeof *roots);
+    if (!roots)
+        return tl_fail_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        const tl_member *member = &group->members.items[i];
+        roots[i] = member->body;
+        roots[count + i] = member->outer_body ? member->outer_body : member->body;
+    }
+    const tl_own_query query = {group->image, roots, 2 * count, group->hook_class, is_sought, group};
+    tl_own_code own = {0};
+    const talon_status status = tl_own_code_find(&query, &own, error);
+    group->own = own;
+    return status == TALON_OK ? status : tl_fail_within(error, status, "cannot read the code of %s", group->name);
+}
+
+talon_status tl_super_judge(tl_group *group, talon_error *error) {
+    const evidence found = gather(group);
+    for (size_t i = 0; i < group->members.count; i++)
+        TL_TRY(judge(group, i, &found, error));
+    return TALON_OK;
+}
