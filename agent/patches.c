@@ -17,13 +17,13 @@ static void list_member(const char *member, void *context) {
     snprintf(list + used, TALON_MESSAGE_SIZE - used, "%s%s", used ? ", " : "", member);
 }
 
-talon_status agent_load(const char *name, const char *library, talon_error *error) {
+talon_status agent_load(const agent_patch *patch, const char *library, talon_error *error) {
     char deleted[TALON_MESSAGE_SIZE] = "";
-    const talon_status status = talon_library_load(library, list_member, deleted, error);
+    const talon_status status = talon_library_load(library, patch->is_compiled ? NULL : list_member, deleted, error);
     if (status != TALON_OK)
-        return agent_fail(error, status, "cannot load the patch %s: %s", name, error->message);
+        return agent_fail(error, status, "cannot load the patch %s: %s", patch->name, error->message);
     if (*deleted)
-        agent_say("note: %s must not use these members, which the optimiser removed from the program: %s", name,
+        agent_say("note: %s must not use these members, which the optimiser removed from the program: %s", patch->name,
                   deleted);
     return TALON_OK;
 }

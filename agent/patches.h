@@ -11,6 +11,7 @@ TALON_BEGIN
 typedef struct agent_patch {
     const char *name;    ///< As the user gave it.
     const char *library; ///< The path of its current library.
+    bool is_compiled;    ///< From source, by the command, which has checked that it calls no deleted member.
 } agent_patch;
 
 typedef struct agent_replacement {
@@ -32,8 +33,8 @@ typedef struct agent_patches {
 /// that no two libraries get the same path. Null when memory runs out.
 const char *TALON_NULLABLE agent_path_of_file(int file);
 
-/// Loads `library`, which is a version of the patch called `name`.
-talon_status agent_load(const char *name, const char *library, talon_error *error);
+/// Loads `library`, which is a version of the patch.
+talon_status agent_load(const agent_patch *patch, const char *library, talon_error *error);
 
 /// Installs the replacement in place of its current hook, if it has one. Its code is looked for in `library` only, or
 /// everywhere if that is null.

@@ -20,8 +20,8 @@ static talon_status load_patch(const char *name, const agent_setting *where, tal
     const char *library = is_compiled ? agent_path_of_file(agent_take_file(where->value)) : where->value;
     if (!library)
         return fail_memory(error);
-    all.patches[all.patch_count++] = (agent_patch){name, library};
-    return agent_load(name, library, error);
+    all.patches[all.patch_count] = (agent_patch){name, library, is_compiled};
+    return agent_load(&all.patches[all.patch_count++], library, error);
 }
 
 /// The '=' between TARGET and REPLACEMENT. One in an operator's name or a constraint has no name right after it.

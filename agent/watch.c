@@ -25,7 +25,7 @@ static size_t move_hooks(agent_patches *all, size_t count, const agent_patch *pa
 static void swap(agent_patches *all, agent_patch *patch, int file) {
     const char *library = agent_path_of_file(file);
     talon_error error;
-    if (!library || agent_load(patch->name, library, &error) != TALON_OK) {
+    if (!library || agent_load(patch, library, &error) != TALON_OK) {
         agent_say("%s", library ? error.message : "out of memory");
         agent_say("the previous %s stays in place", patch->name);
         return;

@@ -89,6 +89,7 @@ static void add_swiftpm_description(run_compiler *compiler, const char *path) {
 
 void run_compiler_add_program(run_compiler *compiler, const char *program) {
     char folder[PATH_MAX], path[PATH_MAX + sizeof "/description.json"];
+    compiler->program = program;
     if (!realpath(program, folder))
         return;
     strrchr(folder, '/')[1] = '\0';

@@ -145,10 +145,23 @@ def test_a_patch_uses_a_static_runtime_and_loads_no_other(static_app, fix, form)
 
 
 @linux_only
-def test_inherited_members_that_the_optimiser_removed_are_named(static_app):
-    result = talon("run", "--patch", SOURCES / "Private.swift", "--replace", "Private.Skipping", static_app)
+def test_a_hook_class_may_inherit_members_that_the_optimiser_removed(static_app):
+    source = SOURCES / "Private.swift"
+    result = talon("run", "--patch", source, "--replace", "Private.Skipping", static_app)
+    assert (result.stdout, result.stderr) == ("hello\nhello 2 42 false\n", "")
+    # What a built library calls is not known, so the members are named.
+    library = harness.swift_library("Private", source, "-I", static_app.parent, "-Xfrontend", "-disable-access-control")
+    result = talon("run", "--patch", library, "--replace", "Private.Skipping", static_app)
     assert result.stdout == "hello\nhello 2 42 false\n"
-    assert "the optimiser removed from the program: App.Counter.unused()" in result.stderr
+    assert "the optimiser removed from the program" in result.stderr and "App.Counter.unused()" in result.stderr
+
+
+@linux_only
+@pytest.mark.parametrize(("use", "member"), [("unused()", "Counter.unused"), ("step", "Counter.step.getter")])
+def test_a_source_patch_that_would_call_a_removed_member_is_refused(static_app, tmp_path, use, member):
+    patch = tmp_path / "Private.swift"
+    patch.write_text((SOURCES / "Private.swift").read_text().replace("super.next(number)", use))
+    assert f"uses {member}, which the optimiser removed" in refusal("--patch", patch, static_app)
 
 
 def test_paths_may_hold_spaces_colons_and_other_scripts(app, tmp_path):
