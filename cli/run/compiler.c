@@ -65,7 +65,8 @@ static _Noreturn void become_compiler(const compilation *job, const char *mode, 
     const char *chosen = getenv("TALON_SWIFTC");
     const char *first[] = {chosen && *chosen ? chosen : "swiftc", mode, "-module-name", module, "-o", job->output};
     const char *last[] = {"--", job->source, NULL};
-    const char **words = calloc(COUNT(first) + COUNT(fixed_options) + job->compiler->count + COUNT(last), sizeof *words);
+    const char **words =
+        calloc(COUNT(first) + COUNT(fixed_options) + job->compiler->count + COUNT(last), sizeof *words);
     // Standard input and output belong to the program.
     const int nothing = open("/dev/null", O_RDWR);
     if (words && dup2(nothing, STDIN_FILENO) >= 0 && (!is_quiet || dup2(nothing, STDERR_FILENO) >= 0) &&

@@ -19,7 +19,8 @@ void run_compiler_add(run_compiler *compiler, const char *format, ...) __attribu
 /// Lets patches import the modules in `folder`. Their code is taken from the running program, never linked in again.
 void run_compiler_add_modules(run_compiler *compiler, const char *folder);
 
-/// Sets the program, whose path must outlive `compiler`. Adds the modules beside it, and all those of the SwiftPM build that it is part of.
+/// Sets the program, whose path must outlive `compiler`. Adds the modules beside it, and all those of the SwiftPM build
+/// that it is part of.
 void run_compiler_add_program(run_compiler *compiler, const char *program);
 
 /// Compiles a patch as the module that its file is named after. Returns the library as an open file that has no name,
