@@ -6,13 +6,11 @@
 
 #include <stdlib.h>
 
-enum {
-    USUAL_TREE_WORDS = 2048
-};
+
 
 struct talon_demangler {
     tl_text text;
-    uint64_t space[USUAL_TREE_WORDS];
+    uint64_t space[TL_USUAL_TREE_WORDS];
 };
 
 struct talon_pattern {
@@ -77,7 +75,7 @@ void talon_pattern_destroy(talon_pattern *pattern) {
 bool talon_pattern_fits(const talon_pattern *pattern, const char *name) {
     if (!tl_is_swift_symbol(name))
         return tl_query_fit_text(pattern->query, name) != TL_FIT_NONE;
-    uint64_t space[USUAL_TREE_WORDS / 2];
+    uint64_t space[TL_USUAL_TREE_WORDS];
     tl_arena arena = tl_arena_over(space, sizeof space);
     tl_symbol symbol;
     const bool fits = tl_query_may_fit(pattern->query, name) && tl_symbol_read(&arena, name, &symbol) &&

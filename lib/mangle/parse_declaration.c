@@ -93,7 +93,7 @@ static const tl_node *parse_accessor(tl_parser *p, const tl_node *storage) {
     int accessor;
     const bool is_mutable = take(p, 'a');
     if (is_mutable || take(p, 'l')) {
-        const int owner = read_letter(p, "uOop");
+        const int owner = read_letter(p, "uOoP");
         accessor = owner < 0 ? -1 : TL_ACCESSOR_ADDRESS + 2 * owner + is_mutable;
     } else {
         accessor = read_letter(p, "gsMrxywWibzGm");

@@ -30,6 +30,11 @@ static const tl_node *pop_type_or_void(tl_parser *p) {
     return pop_mark(p, TL_MARK_EMPTY) ? &tl_empty_tuple : pop_type(p);
 }
 
+/// A single parameter is mangled as its type alone.
+const tl_node *tl_as_parameters(tl_parser *p, const tl_node *type) {
+    return !type || type->kind == TL_NODE_TUPLE ? type : wrap(p, TL_NODE_TUPLE, wrap(p, TL_NODE_ELEMENT, type));
+}
+
 tl_node *tl_parse_function_type(tl_parser *p, tl_convention convention) {
     const tl_node *thrown = NULL, *actor = NULL;
     unsigned flags = 0;
@@ -43,9 +48,7 @@ tl_node *tl_parse_function_type(tl_parser *p, tl_convention convention) {
         if (mark->count)
             *(which == TL_MARK_THROWS ? &thrown : &actor) = mark->child[0];
     }
-    const tl_node *parameters = pop_type_or_void(p);
-    if (parameters && parameters->kind != TL_NODE_TUPLE)
-        parameters = wrap(p, TL_NODE_TUPLE, wrap(p, TL_NODE_ELEMENT, parameters));
+    const tl_node *parameters = tl_as_parameters(p, pop_type_or_void(p));
     tl_node *type = BUILD(p, TL_NODE_FUNCTION_TYPE, 2, parameters, pop_type_or_void(p), thrown, actor);
     return with_number(with_flags(with_variant(type, (int)convention), flags), differentiability);
 }

@@ -256,6 +256,7 @@ const tl_node *tl_parse_static(tl_parser *p);
 const tl_node *tl_pop_type(tl_parser *p);
 tl_node *tl_pop_type_list(tl_parser *p, tl_node_kind kind);
 const tl_node *tl_parse_tuple(tl_parser *p);
+const tl_node *tl_as_parameters(tl_parser *p, const tl_node *type);
 tl_node *tl_parse_function_type(tl_parser *p, tl_convention convention);
 tl_node *tl_parse_existential(tl_parser *p, const tl_node *superclass);
 const tl_node *tl_parse_modifier(tl_parser *p, tl_modifier modifier);

@@ -226,7 +226,7 @@ void tl_print_declaration(const tl_printer *p, const tl_node *node) {
     if (node->flags & TL_NODE_STATIC)
         put(p, "static ");
     const tl_node *rest = print_path(p, node);
-    if (node->kind <= TL_NODE_ACCESSOR)
+    if (node->kind <= TL_NODE_ACCESSOR && node->kind != TL_NODE_PARAMETER_DECLARATION)
         print_declared_type(p, node, bound);
     if (rest) {
         put(p, tl_node_is_helper(node) ? " of " : " in ");

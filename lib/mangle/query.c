@@ -4,8 +4,7 @@
 #include "mangle/printer.h"
 
 enum {
-    MAX_CLUES = 4,
-    USUAL_NAME = 2048
+    MAX_CLUES = 4
 };
 
 struct tl_query {
@@ -136,16 +135,19 @@ const tl_query *tl_query_for_symbol(tl_arena *arena, const tl_symbol *symbol) {
 }
 
 static talon_status make_mangled(tl_arena *arena, const char *text, const tl_query **query, talon_error *error) {
-    const char *copy = tl_arena_copy(arena, text, strlen(text));
+    // A trial on the stack tells a bad name from a lack of memory.
+    uint64_t space[TL_USUAL_TREE_WORDS];
+    tl_arena trial = tl_arena_over(space, sizeof space);
     tl_symbol symbol;
-    if (!copy)
-        return tl_fail_memory(error);
-    if (!tl_symbol_read(arena, copy, &symbol))
+    const bool is_symbol = tl_symbol_read(&trial, text, &symbol);
+    tl_arena_free(&trial);
+    if (!is_symbol)
         return tl_fail(error, TALON_ERROR_ARGUMENT,
                        "%s starts like a mangled name but is not one; give the whole symbol, or a name such as "
                        "Shop.Till.price(_:)",
                        text);
-    *query = tl_query_for_symbol(arena, &symbol);
+    const char *copy = tl_arena_copy(arena, text, strlen(text));
+    *query = copy && tl_symbol_read(arena, copy, &symbol) ? tl_query_for_symbol(arena, &symbol) : NULL;
     return *query ? TALON_OK : tl_fail_memory(error);
 }
 

@@ -88,7 +88,7 @@ void tl_suggestions_offer(tl_suggestions *s, const char *name) {
 }
 
 void tl_suggestions_offer_symbol(tl_suggestions *suggestions, const char *mangled) {
-    uint64_t space[512];
+    uint64_t space[TL_USUAL_TREE_WORDS];
     tl_arena arena = tl_arena_over(space, sizeof space);
     tl_symbol symbol;
     if (tl_symbol_read(&arena, mangled, &symbol) && symbol.source && symbol.traits & TL_SYMBOL_CODE &&

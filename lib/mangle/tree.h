@@ -16,6 +16,11 @@ enum {
     TL_NODE_MAX_WEIGHT = 1 << 20
 };
 
+/// An arena over this many 64-bit words holds the tree of nearly any symbol.
+enum {
+    TL_USUAL_TREE_WORDS = 1024
+};
+
 /// What a node is. Brackets list its children; `?` marks one that may be NULL.
 typedef enum tl_node_kind {
     // Declaration names.
