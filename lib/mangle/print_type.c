@@ -259,7 +259,7 @@ static void print_plain(const tl_printer *p, const tl_node *type) {
     switch (type->kind) {
     case TL_NODE_CONSTRAINED:
     case TL_NODE_SHAPED:
-        put(p, type->kind == TL_NODE_CONSTRAINED ? "any " : "");
+        put(p, type->kind == TL_NODE_CONSTRAINED && !p->marked ? "any " : ""); // a query drops that word
         tl_print(p, type->child[0]);
         print_enclosed(p, "<", type, 1, ", ", ">");
         break;

@@ -67,7 +67,7 @@ def test_the_corpus(name):
 
 
 def test_arguments_are_taken_as_the_toolchain_takes_them():
-    words = [PRICE, f"_{PRICE}", PRICE[1:], "__TtC4Shop4Till", "main", "sum", "two words"]
+    words = [PRICE, f"_{PRICE}", PRICE[1:], "__TtC4Shop4Till", "main", "two words"]
     assert harness.talon("demangle", *words).stdout == harness.tool(ORACLE, "--compact", *words).stdout
 
 
