@@ -172,7 +172,8 @@ static void print_extension_tags(const tl_printer *p, const tl_node *extension) 
     }
     while (home->count)
         home = home->child[0];
-    if (!tl_node_equal(home, extension->child[1]))
+    // In a protocol's extension, the tag tells a default implementation from the requirement.
+    if (!tl_node_equal(home, extension->child[1]) || extension->child[0]->kind == TL_NODE_PROTOCOL)
         print_tag(p, "extension in ", extension->child[1]);
 }
 

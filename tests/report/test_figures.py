@@ -145,7 +145,7 @@ class Model:
         self.add(thread, *((t.FREE,) if address in self.live else (t.ALLOCATE, 0)), address)
         self.live ^= {address}
         inner = sum(self.call(thread, [*callers, name]) for _ in range(self.random.randrange(3) * (len(callers) < 7)))
-        if self.random.random() < 0.05:  # a run loop, whose tasks are not its callees
+        if self.tasks < 12 and self.random.random() < 0.05:  # a run loop, whose tasks are not its callees
             self.task([thread])
         self.add(thread, t.EXIT)
         return self.finish(name, callers, start, inner)
