@@ -21,7 +21,9 @@ def of(files: Iterable[Path]) -> list[str]:
 def toolchain_files() -> list[Path]:
     """Every library and program of this machine's toolchain."""
     patterns = ("bin/*", "libexec/**/*", "lib/**/*.so", "lib/**/*.dylib", "lib/**/*.a")
-    return sorted({path.resolve() for pattern in patterns for path in harness.TOOLCHAIN.glob(pattern) if path.is_file()})
+    return sorted(
+        {path.resolve() for pattern in patterns for path in harness.TOOLCHAIN.glob(pattern) if path.is_file()}
+    )
 
 
 def library(name: str) -> Path:

@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-
-
 struct talon_demangler {
     tl_text text;
     uint64_t space[TL_USUAL_TREE_WORDS];

@@ -52,15 +52,20 @@ static tl_node *read_function(tl_parser *p, unsigned depth) {
     if (!context)
         return NULL;
     if (take(p, 'c') || take(p, 'C'))
-        return with_flags(declare(p, TL_NODE_INITIALIZER, context, NULL, depth), letter == 'C' ? TL_NODE_ALLOCATING : 0);
+        return with_flags(declare(p, TL_NODE_INITIALIZER, context, NULL, depth),
+                          letter == 'C' ? TL_NODE_ALLOCATING : 0);
     if (take(p, 'U') || take(p, 'u')) {
         const int index = read_index(p);
-        return with_flags(with_number(declare(p, TL_NODE_CLOSURE, context, NULL, depth), index), letter == 'u' ? TL_NODE_IMPLICIT : 0);
+        return with_flags(with_number(declare(p, TL_NODE_CLOSURE, context, NULL, depth), index),
+                          letter == 'u' ? TL_NODE_IMPLICIT : 0);
     }
     const bool is_accessor = take(p, 'g') || take(p, 's');
     const tl_node *name = read_name(p);
-    tl_node *declaration = name ? declare(p, is_accessor ? TL_NODE_VARIABLE : TL_NODE_FUNCTION, context, name, depth) : NULL;
-    return is_accessor ? with_variant(wrap(p, TL_NODE_ACCESSOR, declaration), letter == 'g' ? TL_ACCESSOR_GET : TL_ACCESSOR_SET) : declaration;
+    tl_node *declaration =
+        name ? declare(p, is_accessor ? TL_NODE_VARIABLE : TL_NODE_FUNCTION, context, name, depth) : NULL;
+    return is_accessor
+               ? with_variant(wrap(p, TL_NODE_ACCESSOR, declaration), letter == 'g' ? TL_ACCESSOR_GET : TL_ACCESSOR_SET)
+               : declaration;
 }
 
 static const tl_node *read_context(tl_parser *p, unsigned depth) {
@@ -129,7 +134,9 @@ static const tl_node *read_arguments(tl_parser *p, const tl_node *type, unsigned
 static const tl_node *read_function_type(tl_parser *p, unsigned depth) {
     const unsigned flags = take(p, 'z') ? TL_NODE_THROWS : 0;
     const tl_node *parameters = tl_as_parameters(p, read_type(p, depth + 1));
-    return parameters ? with_flags(BUILD(p, TL_NODE_FUNCTION_TYPE, 2, parameters, read_type(p, depth + 1), NULL, NULL), flags) : NULL;
+    return parameters
+               ? with_flags(BUILD(p, TL_NODE_FUNCTION_TYPE, 2, parameters, read_type(p, depth + 1), NULL, NULL), flags)
+               : NULL;
 }
 
 /// A substitution can be a module too.
@@ -142,15 +149,12 @@ static const tl_node *read_type(tl_parser *p, unsigned depth) {
     const size_t base = p->gathered.count;
     switch (depth < TL_NODE_MAX_DEPTH ? next(p) : 0) {
     case 'F':
-    case 'f':
-        return read_function_type(p, depth);
-    case 'R':
-        return with_variant(wrap(p, TL_NODE_MODIFIED, read_type(p, depth + 1)), TL_MODIFIER_INOUT);
+    case 'f': return read_function_type(p, depth);
+    case 'R': return with_variant(wrap(p, TL_NODE_MODIFIED, read_type(p, depth + 1)), TL_MODIFIER_INOUT);
     case 'C': return read_nominal(p, TL_NODE_CLASS, depth);
     case 'V': return read_nominal(p, TL_NODE_STRUCT, depth);
     case 'O': return read_nominal(p, TL_NODE_ENUM, depth);
-    case 'S':
-        return read_substituted_type(p);
+    case 'S': return read_substituted_type(p);
     case 'G': return read_arguments(p, read_type(p, depth + 1), depth);
     case 'M': return wrap(p, TL_NODE_METATYPE, read_type(p, depth + 1));
     case 'T': return read_list(p, TL_NODE_TUPLE, base, depth, read_element);

@@ -7,7 +7,7 @@ import swift_symbols
 def seeds():
     symbols = swift_symbols.of_fixtures("-O") + swift_symbols.of([swift_symbols.library("swiftCore")])[::50]
     names = harness.talon("demangle", "--unique", input="\n".join(symbols)).stdout.splitlines()
-    for number, (symbol, name) in enumerate(zip(symbols, names)):
+    for number, (symbol, name) in enumerate(zip(symbols, names, strict=True)):
         yield (symbol if number % 4 else f"{symbol}\n{name}").encode()
     for target in range(8):
         for rest in (b"", b"ySi_SSG", b"_pSg", b"yxQo_", b"1xVSg"):

@@ -39,11 +39,9 @@ static void check(const talon_trace_profile *profile) {
         const talon_trace_stack *stack = &profile->stacks[i], *parent = &profile->stacks[stack->parent];
         require(stack->parent < i && stack->function < profile->function_count && stack->depth == parent->depth + 1);
         require(stack->self_ns <= stack->total_ns && stack->total_ns <= parent->total_ns);
-        
     }
     for (size_t i = 0; i < profile->site_count; i++)
         require(profile->sites[i].stack < profile->stack_count && profile->sites[i].class_index < profile->class_count);
-    
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -13,5 +13,8 @@ def seeds():
     nested.exit(*range(2000, 2030))
     yield nested.pack()
     totals = t.Trace(flags=t.HAS_TOTALS, classes=["Till"], functions=[(0, "f"), (0, "g")])
-    rows = [t.chunk(t.FUNCTION_TOTALS, struct.pack("<8Q", *range(8))), t.chunk(t.CLASS_TOTALS, struct.pack("<2Q", 2, 1))]
+    rows = [
+        t.chunk(t.FUNCTION_TOTALS, struct.pack("<8Q", *range(8))),
+        t.chunk(t.CLASS_TOTALS, struct.pack("<2Q", 2, 1)),
+    ]
     yield totals.pack([*totals.tables(), *rows, t.chunk(t.UNTRACED, t.encoded("h", "too short"))])

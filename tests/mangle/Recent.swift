@@ -51,11 +51,15 @@ public func wrapped(@Clamped value: Int) {}
 public func pair() -> (some Hashable, some Sequence<Int>) { (1, [1]) }
 public func open(_ store: any Store<Int, [[Int]]>) -> Any { store }
 public func run(_ work: @isolated(any) () async -> Void, _ test: @autoclosure () -> Bool) async -> sending [Int] { [] }
-public func zip<each A, each B>(_ a: repeat each A, b: repeat each B) -> (repeat (each A, each B)) { (repeat (each a, each b)) }
+public func zip<each A, each B>(_ a: repeat each A, b: repeat each B) -> (repeat (each A, each B)) {
+    (repeat (each a, each b))
+}
 public func reabstract(_ body: @escaping @MainActor (Int) async throws -> Int) -> Any { body }
 public func literal(_ text: _const String) {}
 
-@inline(never) func show(_ text: String, _ number: Int, _ scale: Double, _ make: (Int) -> String) { print(text, make(number), scale) }
+@inline(never) func show(_ text: String, _ number: Int, _ scale: Double, _ make: (Int) -> String) {
+    print(text, make(number), scale)
+}
 @inline(never) func read(_ gauge: Gauge, _ path: KeyPath<Gauge, Int>) -> Int { gauge[keyPath: path] }
 public func constants(_ gauge: Gauge) -> Int {
     show("1st", 3, 0.5) { "\($0)" }
@@ -69,7 +73,9 @@ public func constants(_ gauge: Gauge) -> Int {
     }
     public func rows(_: Row<3, Int>, _: Row<-2, Int>, _: [4 of Int]) {}
     public func last<Element, let count: Int>(_: Row<count, Element>) {}
-    nonisolated(nonsending) public func inherit(_ body: nonisolated(nonsending) @escaping @Sendable (Int) async -> Void) async -> Any { body }
+    nonisolated(nonsending) public func inherit(_ body: nonisolated(nonsending) @escaping @Sendable (Int) async -> Void)
+        async -> Any
+    { body }
     public func `a raw name`(`1 label`: Int) {}
     public func view(_ span: borrowing Span<Int>) {}
     @MainActor public class Window { isolated deinit {} }

@@ -74,7 +74,8 @@ public func mixed<First, each Rest>(_ first: First, _ rest: repeat each Rest) {}
 
 public func types(
     _: Box<Int>.Lid<String>, _: (a: Int, Double), _: any Priced & AnyObject, _: any Sequence<Int>, _: Till.Type,
-    _: any Error.Type, _: [Int: [String?]], _: @escaping @MainActor @Sendable (inout Int, String...) async throws -> Void,
+    _: any Error.Type, _: [Int: [String?]],
+    _: @escaping @MainActor @Sendable (inout Int, String...) async throws -> Void,
     _: @convention(c) (Int32) -> Int32, _: any Till & Sendable, _: Task<Int, Never>, _: @escaping ((Int, Int)) -> Void
 ) {}
 

@@ -25,11 +25,21 @@ static size_t count_found(uint32_t traits) {
 
 static void declarations_go_by_their_swift_names(void **state) {
     (void)state;
-    static const char *const names[] = {
-        "Shop.Till.scale(by:_:)", "Shop.Till.total.getter", "Shop.Till.total.setter", "Shop.Till.total.modify",
-        "Shop.Till.init(id:)", "Shop.Till.deinit", "Shop.Till.subscript(key:).getter", "Shop.Money.*(_:_:)",
-        "Shop.Money.≈(_:_:)", "Shop.Till.größe(für:)", "Swift.Array.shelved()", "Shop.Box.map(_:)",
-        "Shop.Till.tillShopTill(_:)", "Shop.pack(_:)", "Shop.Till.report()"};
+    static const char *const names[] = {"Shop.Till.scale(by:_:)",
+                                        "Shop.Till.total.getter",
+                                        "Shop.Till.total.setter",
+                                        "Shop.Till.total.modify",
+                                        "Shop.Till.init(id:)",
+                                        "Shop.Till.deinit",
+                                        "Shop.Till.subscript(key:).getter",
+                                        "Shop.Money.*(_:_:)",
+                                        "Shop.Money.≈(_:_:)",
+                                        "Shop.Till.größe(für:)",
+                                        "Swift.Array.shelved()",
+                                        "Shop.Box.map(_:)",
+                                        "Shop.Till.tillShopTill(_:)",
+                                        "Shop.pack(_:)",
+                                        "Shop.Till.report()"};
     for (size_t i = 0; i < TL_COUNT(names); i++) {
         const tl_symbol *symbol = named(names[i]);
         assert_true(tl_symbol_is_entry(symbol));
@@ -51,8 +61,9 @@ static void private_and_local_names_lose_their_discriminators(void **state) {
 
 static void overloads_are_listed_with_spellings_that_tell_them_apart(void **state) {
     (void)state;
-    assert_refused(search("Shop.Till.price(_:)"), TALON_ERROR_AMBIGUOUS,
-                   "choose one:\n  Shop.Till.price(_: Swift.Int) -> Swift.Int\n  Shop.Till.price(_: Swift.String) -> Swift.Int");
+    assert_refused(
+        search("Shop.Till.price(_:)"), TALON_ERROR_AMBIGUOUS,
+        "choose one:\n  Shop.Till.price(_: Swift.Int) -> Swift.Int\n  Shop.Till.price(_: Swift.String) -> Swift.Int");
     assert_refused(search("Shop.Till.close()"), TALON_ERROR_AMBIGUOUS, "close() async -> Swift.Int");
     assert_refused(search("Shop.Till.count()"), TALON_ERROR_AMBIGUOUS, "\n  static Shop.Till.count() -> Swift.Int");
     assert_refused(search("Shop.Box.weigh()"), TALON_ERROR_AMBIGUOUS, "weigh() -> Swift.Int where A == Swift.Int");
@@ -133,11 +144,21 @@ static void patterns_fit_symbols_and_text_alike(void **state) {
     static const struct {
         const char *pattern, *mangled;
         bool fits;
-    } cases[] = {
-        {"*", price, true}, {"Shop.*", price, true}, {"*.price(_:)", price, true}, {"Shop.*.pr*", price, true},
-        {"*.price", price, true}, {"*Till", price, false}, {"Shop.Till", price, false}, {"*Int*", price, false},
-        {"*.price(x:)", price, false}, {"*.getter", total, true}, {"*.setter", total, false}, {"*.total", total, true},
-        {"Shop.Money.\\*(_:_:)", times, true}, {"Shop.Money.\\*(_:_:)", plus, false}, {price, price, true}};
+    } cases[] = {{"*", price, true},
+                 {"Shop.*", price, true},
+                 {"*.price(_:)", price, true},
+                 {"Shop.*.pr*", price, true},
+                 {"*.price", price, true},
+                 {"*Till", price, false},
+                 {"Shop.Till", price, false},
+                 {"*Int*", price, false},
+                 {"*.price(x:)", price, false},
+                 {"*.getter", total, true},
+                 {"*.setter", total, false},
+                 {"*.total", total, true},
+                 {"Shop.Money.\\*(_:_:)", times, true},
+                 {"Shop.Money.\\*(_:_:)", plus, false},
+                 {price, price, true}};
     for (size_t i = 0; i < TL_COUNT(cases); i++) {
         talon_pattern *pattern;
         const tl_symbol symbol = classified(cases[i].mangled);
@@ -172,7 +193,10 @@ static void the_prefilter_never_drops_a_symbol_that_fits(void **state) {
 
 static void symbols_are_sorted_and_credited(void **state) {
     (void)state;
-    enum { CODE = TL_SYMBOL_CODE, ASYNC = TL_SYMBOL_ASYNC };
+    enum {
+        CODE = TL_SYMBOL_CODE,
+        ASYNC = TL_SYMBOL_ASYNC
+    };
     static const struct {
         const char *mangled, *entry;
         uint32_t traits;
@@ -187,14 +211,16 @@ static void symbols_are_sorted_and_credited(void **state) {
         {"$s1M1CC1fyyFTj", "M.C.f() [dispatch thunk]", CODE | TL_SYMBOL_DISPATCH_THUNK},
         {"$s1M1CC1fyyFTm", "M.C.f() [merged]", CODE | TL_SYMBOL_MERGED},
         {"$s1M1CC1fyyFTv_", "M.C.f() [record]", TL_SYMBOL_RECORD},
-        {"$s1M1CC1fyyFyycfU0_TA", "closure #2 in M.C.f() [partial apply]", CODE | TL_SYMBOL_CLOSURE | TL_SYMBOL_PARTIAL_APPLY},
+        {"$s1M1CC1fyyFyycfU0_TA", "closure #2 in M.C.f() [partial apply]",
+         CODE | TL_SYMBOL_CLOSURE | TL_SYMBOL_PARTIAL_APPLY},
         {"$s1M1CC1fyySiFfA_", "default argument 0 of M.C.f(_:)", CODE | TL_SYMBOL_HELPER},
         {"$s1M1CCAA1PA2aDP1fyyFTW", "M.C.f() [witness thunk]", CODE | TL_SYMBOL_WITNESS_THUNK},
         {"$s1M1DC1fyyFAA1CCADyyFTV", "M.D.f() [vtable thunk]", CODE | TL_SYMBOL_VTABLE_THUNK},
         {"$s1M1fyyxlFSi_Tgm5", "M.f(_:) [specialized]", CODE | TL_SYMBOL_GENERIC_SPECIALIZATION},
         {"$s1M1CCfD", "M.C.deinit [deallocating]", CODE | TL_SYMBOL_ALLOCATING},
         {"$s1M1CC1xSivM", "M.C.x.modify", CODE | TL_SYMBOL_COROUTINE},
-        {"$s1M1CC1xSivM.resume.0", "M.C.x.modify [continuation]", CODE | TL_SYMBOL_COROUTINE | TL_SYMBOL_CONTINUATION | TL_SYMBOL_SUFFIXED},
+        {"$s1M1CC1xSivM.resume.0", "M.C.x.modify [continuation]",
+         CODE | TL_SYMBOL_COROUTINE | TL_SYMBOL_CONTINUATION | TL_SYMBOL_SUFFIXED},
         {"$s1M1xSivp", "M.x", 0},
         {"$s1MyycfU_", "M.closure#1", CODE | TL_SYMBOL_CLOSURE},
         {"$s1M1CCMa", "type metadata accessor for M.C", CODE | TL_SYMBOL_RECORD},

@@ -85,7 +85,8 @@ static void every_parameter_type_survives_being_mangled_again(void **state) {
         for (size_t k = 0; k < signature.parameter_count; k++, types++) {
             const tl_node *type = signature.parameters[k].type;
             text.length = 0;
-            if (!tl_mangle_type(&text, type) || !tl_node_equal(type, tl_demangle_type(&arena, text.bytes, text.length, NULL, NULL)))
+            if (!tl_mangle_type(&text, type) ||
+                !tl_node_equal(type, tl_demangle_type(&arena, text.bytes, text.length, NULL, NULL)))
                 fail_msg("parameter %zu of %s became %s", k, symbols.items[i], tl_text_string(&text));
         }
     }

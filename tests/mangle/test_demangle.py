@@ -28,8 +28,7 @@ def differences(symbols):
     text = "".join(f"{symbol}\n" for symbol in symbols)
     theirs = harness.tool(ORACLE, "--compact", input=text).stdout.splitlines()
     ours = harness.talon("demangle", input=text).stdout.splitlines()
-    assert len(ours) == len(theirs) == len(symbols)
-    return [row for row in zip(symbols, theirs, ours) if row[1] != row[2]]
+    return [row for row in zip(symbols, theirs, ours, strict=True) if row[1] != row[2]]
 
 
 def assert_same(symbols, at_least):
@@ -77,7 +76,9 @@ def test_the_filter_changes_only_symbols():
     assert ours == harness.tool(ORACLE, "--compact", input=text, text=False).stdout
     assert ours.count(b"Shop.Till.price(Swift.Int) -> Swift.Int") == 3
     unfinished = b"\0\xff\x1b[1m " + PRICE.encode()
-    assert harness.talon("demangle", "--name", input=unfinished, text=False).stdout == b"\0\xff\x1b[1m Shop.Till.price(_:)"
+    assert (
+        harness.talon("demangle", "--name", input=unfinished, text=False).stdout == b"\0\xff\x1b[1m Shop.Till.price(_:)"
+    )
 
 
 def test_the_filter_answers_as_lines_arrive_and_joins_a_split_symbol():

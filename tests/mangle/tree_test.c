@@ -17,10 +17,12 @@ enum {
 static const tl_node *resolve(void *context, uint8_t kind, int64_t offset) {
     (void)context;
     assert_int_equal(kind, TL_REFERENCE_CONTEXT);
-    tl_node *box = tl_node_make_nominal(&arena, TL_NODE_STRUCT, tl_node_make_text(&arena, TL_NODE_MODULE, "Shop", 4), "Box", 3);
+    tl_node *box =
+        tl_node_make_nominal(&arena, TL_NODE_STRUCT, tl_node_make_text(&arena, TL_NODE_MODULE, "Shop", 4), "Box", 3);
     box->number = BOX;
-    const tl_node *wrapper = tl_node_make(&arena, TL_NODE_ANONYMOUS, 3,
-                                          (const tl_node *[]){box, tl_node_make_text(&arena, TL_NODE_IDENTIFIER, "$1", 2), NULL});
+    const tl_node *wrapper =
+        tl_node_make(&arena, TL_NODE_ANONYMOUS, 3,
+                     (const tl_node *[]){box, tl_node_make_text(&arena, TL_NODE_IDENTIFIER, "$1", 2), NULL});
     return offset == BOX       ? box
            : offset == LID     ? tl_node_make_nominal(&arena, TL_NODE_STRUCT, box, "Lid", 3)
            : offset == HIDDEN  ? tl_node_make_nominal(&arena, TL_NODE_ENUM, wrapper, "Hidden", 6)
@@ -59,7 +61,8 @@ static void a_reference_stands_for_what_the_resolver_gives(void **state) {
 
 static void a_reference_takes_one_substitution(void **state) {
     (void)state;
-    assert_string_equal(printed(parse_around("", LID, "_4Mint4CoinVAaDt")), "(Shop.Box.Lid, Mint.Coin, Shop.Box.Lid, Mint.Coin)");
+    assert_string_equal(printed(parse_around("", LID, "_4Mint4CoinVAaDt")),
+                        "(Shop.Box.Lid, Mint.Coin, Shop.Box.Lid, Mint.Coin)");
 }
 
 static void arguments_reach_the_level_that_declares_them(void **state) {

@@ -35,7 +35,9 @@ def needs(program):
 
 
 def test_names_stay_text_in_json_and_on_a_terminal(report):
-    assert {row["name"] for row in json.loads(report(awkward_trace(), "--json").stdout)["functions"]} == AWKWARD_AS_SHOWN
+    assert {
+        row["name"] for row in json.loads(report(awkward_trace(), "--json").stdout)["functions"]
+    } == AWKWARD_AS_SHOWN
     assert {line[29:] for line in report(awkward_trace()).stdout.splitlines()[1:]} == AWKWARD_AS_SHOWN
 
 
@@ -51,7 +53,11 @@ def test_pprof_reads_times_calls_and_objects(report, tmp_path):
     needs("go")
     report(t.sample(), "--pprof", "out.pb.gz")
     profile = tmp_path / "out.pb.gz"
-    assert pprof_rows(profile) == {"Shop.fetch()": (450, 500), "Shop.main()": (300, 400), "Shop.Till.price(_:)": (150, 150)}
+    assert pprof_rows(profile) == {
+        "Shop.fetch()": (450, 500),
+        "Shop.main()": (300, 400),
+        "Shop.Till.price(_:)": (150, 150),
+    }
     assert pprof_rows(profile, "-sample_index=calls")["Shop.Till.price(_:)"] == (2, 2)
     live = {"Shop.Till": (1, 1), "Shop.Till.price(_:)": (0, 1), "Shop.main()": (0, 1)}
     assert pprof_rows(profile, "-sample_index=live_objects") == live
@@ -106,9 +112,18 @@ def frames_of(svg):
 
 def test_a_flame_graph_is_drawn_to_scale_without_its_script(report):
     frames = frames_of(report(t.sample(), "--flame", "-").stdout)
-    boxes = [(name, round((float(box["x"]) - 10) / 1180 * 900), round(float(box["width"]) / 1180 * 900)) for name, box in frames]
+    boxes = [
+        (name, round((float(box["x"]) - 10) / 1180 * 900), round(float(box["width"]) / 1180 * 900))
+        for name, box in frames
+    ]
     price = "Shop.Till.price(_:)"
-    assert boxes == [("all", 0, 900), ("Shop.fetch()", 0, 500), (price, 0, 50), ("Shop.main()", 500, 400), (price, 500, 100)]
+    assert boxes == [
+        ("all", 0, 900),
+        ("Shop.fetch()", 0, 500),
+        (price, 0, 50),
+        ("Shop.main()", 500, 400),
+        (price, 500, 100),
+    ]
     names = {name for name, _ in frames_of(report(awkward_trace(), "--flame", "-").stdout)}
     assert names == {"all", *(name.replace("\uffff", "\ufffd") for name in AWKWARD_AS_SHOWN)}
     assert len(frames_of(report(t.Trace(), "--flame", "-").stdout)) == 1
@@ -142,7 +157,9 @@ def test_a_flame_graph_zooms_and_searches_in_chromium(report, tmp_path):
     page = tmp_path / "page.svg"
     page.write_text(report(awkward_trace(), "--flame", "-").stdout.removesuffix("</svg>\n") + USER)
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
-    dom = harness.tool("chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", page.as_uri()).stdout
+    dom = harness.tool(
+        "chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", page.as_uri()
+    ).stdout
     seen = json.loads(html.unescape(re.search(r'data-seen="([^"]*)"', dom)[1]))
     whole = seen["before"][0]
     assert seen["matched"] == "20.0% matched"

@@ -68,7 +68,9 @@ def test_a_tree_with_values_shows_each_call(report):
 def test_json(report):
     result = json.loads(report(t.sample(), "--json").stdout)
     assert result["objects"][0] == {"class": "Shop.Till", "allocated": 1, "freed": 0, "live": 1}
-    assert result["liveObjects"] == [{"class": "Shop.Till", "live": 1, "madeIn": ["Shop.Till.price(_:)", "Shop.main()"]}]
+    assert result["liveObjects"] == [
+        {"class": "Shop.Till", "live": 1, "madeIn": ["Shop.Till.price(_:)", "Shop.main()"]}
+    ]
     assert (result["program"], result["durationNs"], result["dropped"], result["incomplete"]) == ("shop", 1000, 0, None)
     where = {"name": "Shop.Till.price(_:)", "thread": 1, "depth": 2}
     assert result["values"] == [
@@ -108,11 +110,17 @@ def test_open_calls_last_until_the_trace_or_their_thread_ends(report, figures):
 
 
 def test_totals_add_up_across_chunks(report, figures):
-    trace = t.Trace(flags=t.HAS_TOTALS | t.HAS_OBJECTS, end=1000, classes=["Till"], functions=[(0, "f"), (t.PART, "f"), (0, "g")])
+    trace = t.Trace(
+        flags=t.HAS_TOTALS | t.HAS_OBJECTS, end=1000, classes=["Till"], functions=[(0, "f"), (t.PART, "f"), (0, "g")]
+    )
     rows = struct.pack("<12Q", 3, 90, 40, 0, 0, 0, 5, 0, 1, 0, 7, t.START + 400)
-    data = trace.pack([*trace.tables(), *[t.chunk(t.FUNCTION_TOTALS, rows), t.chunk(t.CLASS_TOTALS, struct.pack("<2Q", 5, 2))] * 2])
+    data = trace.pack(
+        [*trace.tables(), *[t.chunk(t.FUNCTION_TOTALS, rows), t.chunk(t.CLASS_TOTALS, struct.pack("<2Q", 5, 2))] * 2]
+    )
     assert figures(data) == {"f": (6, 180, 90), "g": (2, 1200, 14)}
-    assert json.loads(report(data, "--json").stdout)["objects"] == [{"class": "Till", "allocated": 10, "freed": 4, "live": 6}]
+    assert json.loads(report(data, "--json").stdout)["objects"] == [
+        {"class": "Till", "allocated": 10, "freed": 4, "live": 6}
+    ]
     refused = report(data, "--flame", "out.svg", check=False)
     assert refused.returncode == 1 and "holds only totals" in refused.stderr
 
