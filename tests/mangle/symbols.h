@@ -9,11 +9,13 @@
 
 #include <stdio.h>
 
+TALON_BEGIN
+
 static tl_arena arena;
 static tl_text text;
 static TL_ARRAY(const char *) symbols;
 
-static int load_symbols(void **state) {
+static int load_symbols(void *TALON_NULLABLE *TALON_NONNULL state) {
     (void)state;
     FILE *list = fopen(TALON_FIXTURES "/Shop.symbols", "r");
     for (char word[4096]; list && fscanf(list, "%4095s", word) == 1;)
@@ -22,7 +24,7 @@ static int load_symbols(void **state) {
     return list && fclose(list) == 0 && symbols.count ? 0 : 1;
 }
 
-static int free_symbols(void **state) {
+static int free_symbols(void *TALON_NULLABLE *TALON_NONNULL state) {
     (void)state;
     TL_ARRAY_FREE(&symbols);
     tl_text_free(&text);
@@ -30,13 +32,13 @@ static int free_symbols(void **state) {
     return 0;
 }
 
-static void offer_symbols(void *context, tl_search *search) {
+static void offer_symbols(void *TALON_NULLABLE context, tl_search *search) {
     (void)context;
     for (size_t i = 0; i < symbols.count; i++)
         tl_search_offer(search, symbols.items[i], i);
 }
 
-static const tl_found *found;
+static const tl_found *TALON_NULLABLE found;
 static size_t found_count;
 
 static talon_status search(const char *name) {
@@ -47,5 +49,7 @@ static const tl_symbol *named(const char *name) {
     assert_ok(search(name));
     return &found[0].symbol;
 }
+
+TALON_END
 
 #endif
