@@ -9,7 +9,7 @@
 TALON_BEGIN
 
 /// Both run on the thread that makes or frees the object, for class instances only (not boxes or closure contexts),
-/// pooled ones included. An object that the compiler put on the stack is never seen. They must not call Swift code.
+/// pooled ones included. One on the stack is never seen made, but may be seen freed. They must not call Swift code.
 typedef struct tl_allocation_watcher {
     /// After allocation and before init. `caller` is the return address in the function that asked.
     void (*allocated)(talon_object *object, const talon_class *type, size_t size, const void *caller);

@@ -38,6 +38,8 @@ TALON_API void talon_pool_drain(talon_pool *pool);
 
 /// Drains the pool and ends it. Other threads may be making and releasing objects meanwhile. After the last pool the
 /// runtime's code is as it was. On failure the pool stays.
+///
+/// The handle stays safe to use: removing or draining it again does nothing, and its statistics are zeros.
 TALON_API talon_status talon_pool_remove(talon_pool *pool, talon_error *TALON_NULLABLE error);
 
 TALON_API talon_pool_statistics talon_pool_get_statistics(const talon_pool *pool);

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import harness
+import pytest
+
+HERE = Path(__file__).parent
+
+
+def test_pools_from_swift():
+    program = harness.swift_program("Pools", HERE / "Pools.swift", *harness.IMPORT_TALON)
+    assert harness.run(program).stdout.splitlines() == [
+        "Statistics(reused: 99, allocated: 1, kept: 1) 100",
+        "0",
+        "cannot pool Pools.Order: it has a pool already; remove that first",
+        "cannot pool Order: the capacity must be positive",
+        "99",
+    ]
+
+
+@pytest.mark.parametrize("linking", [[], ["-static-stdlib", "-Xlinker", "--gc-sections"]], ids=["shared", "static"])
+def test_talon_run_pools_an_unchanged_program(linking):
+    if linking and not (harness.runtime().parent.parent / "swift_static").exists():
+        pytest.skip("this toolchain has no static runtime")
+    program = harness.swift_program("Unaware", HERE / "Unaware.swift", "-O", *linking)
+    assert harness.run(program).stdout == "shared\n"
+    assert harness.talon("run", "--pool", "Unaware.Order", "--", program).stdout == "pooled\n"
+    misspelt = harness.talon("run", "--pool", "Unaware.Oder", "--", program, check=False)
+    assert (misspelt.returncode, misspelt.stdout) == (125, "")
+    assert "did you mean Unaware.Order" in misspelt.stderr
