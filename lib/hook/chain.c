@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "hook/dispatch.h"
+#include "os/threads.h"
 #include "patch/thunk.h"
 
 #include <time.h>
@@ -71,8 +72,8 @@ talon_status tl_chain_of_entry(const void *function, size_t size, tl_chain **cha
     *chain = tl_map_get(&chains, (uintptr_t)entry);
     if (*chain)
         return TALON_OK;
-    return create((uintptr_t)entry, &(tl_chain){.original = tl_entry_original(entry), .entry = entry}, function, chain,
-                  error);
+    const tl_chain model = {.function = (uintptr_t)function, .original = tl_entry_original(entry), .entry = entry};
+    return create((uintptr_t)entry, &model, function, chain, error);
 }
 
 talon_status tl_chain_of_slots(const void *function, const tl_slots *slots, tl_chain **chain, talon_error *error) {
@@ -86,6 +87,16 @@ talon_status tl_chain_of_port(tl_port *port, tl_chain **chain, talon_error *erro
     const tl_chain model = {.original = port->original, .port = port, .receiver = TL_RECEIVER_FIRST_ARGUMENT};
     *chain = tl_map_get(&chains, (uintptr_t)port);
     return *chain ? TALON_OK : create((uintptr_t)port, &model, port->original, chain, error);
+}
+
+void tl_chains_each_armed(void (*visit)(tl_address function, void *context), void *context) {
+    tl_lock();
+    for (size_t i = 0; i < chains.capacity; i++) {
+        const tl_chain *chain = (const tl_chain *)chains.entries[i].value;
+        if (chains.entries[i].key && chain->armed_for)
+            visit(chain->function, context);
+    }
+    tl_unlock();
 }
 
 static uint64_t milliseconds(void) {
@@ -188,10 +199,13 @@ void tl_chain_insert(tl_hook_node *node) {
     TL_PUBLISH(*place, node);
 }
 
-const tl_replacement *tl_hook_node_shortcut(const tl_hook_node *node) {
-    const tl_replacement *replacement = node->replacement;
-    const bool is_simple = replacement && !replacement->needs_gate && !replacement->calls_virtually;
-    return is_simple && !node->only_object.object ? replacement : NULL;
+const void *tl_hook_node_shortcut(const tl_hook_node *alone) {
+    if (!alone || alone->only_class || alone->only_object.object)
+        return NULL;
+    const tl_replacement *replacement = alone->replacement;
+    const bool is_simple = replacement && !replacement->needs_gate && !replacement->calls_virtually &&
+                           replacement->context_size <= alone->chain->context_size;
+    return is_simple ? replacement->body : NULL;
 }
 
 static const void *head_destination(const tl_chain *chain) {
@@ -203,8 +217,8 @@ static const void *head_destination(const tl_chain *chain) {
             return TL_CODE(tl_detour_enter);
     if (is_plain_link(top))
         return top->link_code;
-    const tl_replacement *alone = top->below || top->only_class ? NULL : tl_hook_node_shortcut(top);
-    return alone && !alone->context_size ? alone->body : TL_CODE(tl_detour_enter);
+    const void *shortcut = tl_hook_node_shortcut(top->below ? NULL : top);
+    return shortcut ? shortcut : TL_CODE(tl_detour_enter);
 }
 
 void tl_chain_rewire(tl_chain *chain) {

@@ -76,15 +76,18 @@ typedef enum tl_receiver {
 
 struct tl_chain {
     tl_hook_node *TALON_NULLABLE top;
-    uint64_t version; ///< Grows before a node is used again, so that a call that was reading it starts over.
+    uint64_t version;    ///< Grows before a node is used again, so that a call that was reading it starts over.
+    tl_address function; ///< Its entry, if that is what leads here.
     const void *original;
     tl_receiver receiver;
     uint32_t context_size; ///< The original's; 0 unless it is async.
     tl_gate *head;
 
-    tl_entry *TALON_NULLABLE entry; ///< Null when the function's entry is left alone.
+    // Calls come in through just one of these three.
+    tl_entry *TALON_NULLABLE entry;
     tl_port *TALON_NULLABLE port;
     tl_slots slots;
+    const void *TALON_NULLABLE armed_for;        ///< Where the entry jumps to, or null.
     tl_replacement *TALON_NULLABLE replacements; ///< All that were ever made for it.
     struct tl_exit *TALON_NULLABLE exits;
     struct tl_node_pool *TALON_NULLABLE pools;
@@ -101,7 +104,6 @@ struct tl_replacement {
     tl_chain *chain;
     const struct tl_group *group;
     const void *body;
-    const void *value;     ///< What a slot holds to call it: `body`, or its async function pointer.
     uint32_t context_size; ///< 0 unless it is async.
     /// A thunk that calls `body` from a frame of its own, for one that may leave by an indirect jump.
     const void *TALON_NULLABLE nested;
@@ -125,6 +127,9 @@ talon_status tl_chain_of_slots(const void *function, const tl_slots *slots,
 talon_status tl_chain_of_port(tl_port *port, tl_chain *TALON_NULLABLE *TALON_NONNULL chain,
                               talon_error *TALON_NULLABLE error);
 
+/// Visits the start of each function whose entry is patched now. It takes tl_lock().
+void tl_chains_each_armed(void (*visit)(tl_address function, void *context), void *context);
+
 /// Makes the chain, and its head, those of an async function.
 void tl_chain_set_async(tl_chain *chain, uint32_t context_size);
 
@@ -147,8 +152,8 @@ void tl_chain_insert(tl_hook_node *node);
 /// Takes out the nodes that are leaving, and points every gate and link at what now comes next.
 void tl_chain_rewire(tl_chain *chain);
 
-/// The replacement that a call can go straight to when `node` is alone in its chain and takes the call, or null.
-const tl_replacement *TALON_NULLABLE tl_hook_node_shortcut(const tl_hook_node *node);
+/// The code that every call can go straight to when `alone` is the only node of its chain, or null.
+const void *TALON_NULLABLE tl_hook_node_shortcut(const tl_hook_node *TALON_NULLABLE alone);
 
 TALON_END
 

@@ -37,29 +37,43 @@ static const tl_hook_node *future_alone(const tl_chain *chain) {
     return node;
 }
 
+/// Where the entry should jump after the change, or null.
+static const void *future_destination(const tl_chain *chain) {
+    const void *shortcut = tl_hook_node_shortcut(future_alone(chain));
+    return shortcut ? shortcut : chain->future_count > 0 ? chain->head->code : NULL;
+}
+
+static talon_status queue_way_in(const tl_chain *chain, tl_transaction *transaction, talon_error *error) {
+    bool is_settled;
+    if (chain->slots.initial)
+        return tl_slots_queue(chain, chain->future_count > 0, transaction, &is_settled, error);
+    const void *destination = future_destination(chain);
+    if (chain->entry && destination && destination != chain->armed_for)
+        tl_transaction_arm(transaction, chain->entry, destination);
+    if (chain->entry && !destination)
+        tl_transaction_disarm(transaction, chain->entry);
+    return TALON_OK;
+}
+
 static talon_status write_ways_in(const chain_list *chains, bool is_removal, talon_error *error) {
     tl_transaction transaction = {0};
     // A hook's exits are in place before any call can get to it, and a bypass outlasts the patch that it avoids.
     if (!is_removal)
         tl_relinks_queue(&transaction);
     talon_status status = TALON_OK;
-    for (size_t i = 0; i < chains->count && status == TALON_OK; i++) {
-        const tl_chain *chain = chains->items[i];
-        if (chain->entry && chain->count == 0 && chain->future_count > 0)
-            tl_transaction_arm(&transaction, chain->entry, chain->head->code);
-        bool is_settled;
-        status = tl_slots_queue(chain, chain->future_count, future_alone(chain), &transaction, &is_settled, error);
-        if (chain->entry && chain->count > 0 && chain->future_count == 0)
-            tl_transaction_disarm(&transaction, chain->entry);
-    }
+    for (size_t i = 0; i < chains->count && status == TALON_OK; i++)
+        status = queue_way_in(chains->items[i], &transaction, error);
     if (is_removal)
         tl_relinks_queue(&transaction);
     if (status == TALON_OK)
         status = tl_transaction_commit(&transaction, error);
     tl_transaction_discard(&transaction);
-    if (status == TALON_OK)
-        tl_relinks_committed();
-    return status;
+    if (status != TALON_OK)
+        return status;
+    tl_relinks_committed();
+    for (size_t i = 0; i < chains->count; i++)
+        chains->items[i]->armed_for = future_destination(chains->items[i]);
+    return TALON_OK;
 }
 
 /// A class that another thread set up during the change may have copied a slot's old value.
@@ -69,8 +83,7 @@ static void settle(const tl_chain *chain) {
         tl_transaction transaction = {0};
         if (round > 0)
             sched_yield();
-        const tl_hook_node *alone = chain->count == 1 ? chain->top : NULL;
-        if (tl_slots_queue(chain, chain->count, alone, &transaction, &is_settled, NULL) == TALON_OK && !is_settled)
+        if (tl_slots_queue(chain, chain->count > 0, &transaction, &is_settled, NULL) == TALON_OK && !is_settled)
             tl_transaction_commit(&transaction, NULL);
         tl_transaction_discard(&transaction);
     }
@@ -96,9 +109,10 @@ static void plan(talon_hook *in, const talon_hook *out, chain_list *chains) {
 
 static void count_claims(const talon_hook *in, const talon_hook *out, bool forwards) {
     if (in && in->claims.count > 0)
-        tl_claims_count(in->claims.items + in->committed_claims, in->claims.count - in->committed_claims, forwards);
+        tl_relink_claims_count(in->claims.items + in->committed_claims, in->claims.count - in->committed_claims,
+                               forwards);
     if (out)
-        tl_claims_count(out->claims.items, out->committed_claims, !forwards);
+        tl_relink_claims_count(out->claims.items, out->committed_claims, !forwards);
 }
 
 static bool is_mortal(const talon_hook *hook) {

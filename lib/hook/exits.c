@@ -91,8 +91,8 @@ static const void *target_for(const tl_use *use, const tl_gate *gate, tl_address
     return through_cell ? (const void *)cell : *cell;
 }
 
-static talon_status claim(tl_claims *claims, tl_relink *relink, tl_relink_purpose purpose, talon_error *error) {
-    return TL_PUSH(claims, (tl_claim){relink, purpose}) ? TALON_OK : tl_fail_memory(error);
+static talon_status claim(tl_relink_claims *claims, tl_relink *relink, tl_relink_purpose purpose, talon_error *error) {
+    return TL_PUSH(claims, (tl_relink_claim){relink, purpose}) ? TALON_OK : tl_fail_memory(error);
 }
 
 static tl_exit model_for(const tl_group *group, const tl_use *use) {
@@ -194,7 +194,7 @@ talon_status tl_exits_bind(tl_group *group, talon_error *error) {
     return TALON_OK;
 }
 
-talon_status tl_bypasses_claim(const tl_routes *target, tl_chain *chain, tl_claims *claims, talon_error *error) {
+talon_status tl_bypasses_claim(const tl_routes *target, tl_chain *chain, tl_relink_claims *claims, talon_error *error) {
     for (size_t i = 0; i < target->bypass.count; i++) {
         const tl_use *use = &target->bypass.items[i];
         tl_relink *relink = tl_relink_of(&use->reference, chain);

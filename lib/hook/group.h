@@ -52,7 +52,7 @@ typedef struct tl_group {
     uint64_t generation;
     bool can_write_code;
     bool is_bound;
-    tl_claims claims;
+    tl_relink_claims claims;
     struct tl_group *TALON_NULLABLE next;
 } tl_group;
 

@@ -11,7 +11,7 @@ TALON_BEGIN
 /// Of `nodes` and `claims`, those from the committed count on are waiting for a commit.
 struct talon_hook {
     TL_ARRAY(tl_hook_node *) nodes;
-    tl_claims claims;
+    tl_relink_claims claims;
     size_t committed_nodes, committed_claims;
     uint64_t order; ///< Of its replacements, which stand at one height in all their chains.
     bool has_ended; ///< Its object died, and its nodes are gone.
@@ -43,7 +43,7 @@ talon_status tl_chain_for(const tl_routes *target, const tl_slots *slots, tl_cha
 talon_status tl_slots_of_function(const tl_function *function, tl_slots *slots, talon_error *TALON_NULLABLE error);
 
 /// Claims relinks that send the target's `bypass` uses to the original of `chain`.
-talon_status tl_bypasses_claim(const tl_routes *target, tl_chain *chain, tl_claims *claims,
+talon_status tl_bypasses_claim(const tl_routes *target, tl_chain *chain, tl_relink_claims *claims,
                                talon_error *TALON_NULLABLE error);
 
 TALON_END

@@ -55,8 +55,6 @@ talon_status tl_chain_for(const tl_routes *target, const tl_slots *slots, tl_cha
     else
         return tl_fail(error, TALON_ERROR_UNPATCHABLE, "cannot hook %s: it is in no vtable, and %s",
                        function->code.name, target->refusal);
-    if (slots->initial && !(*chain)->slots.initial)
-        (*chain)->slots = *slots;
     const bool takes_class =
         (function->code.traits & TL_SYMBOL_STATIC) ||
         (function->code.kind == TL_DECLARATION_INITIALIZER && (function->code.traits & TL_SYMBOL_ALLOCATING));

@@ -41,7 +41,7 @@ static talon_status make_replacement(const tl_group *group, const tl_routes *tar
     *replacement = (tl_replacement){.chain = chain,
                                     .group = group,
                                     .body = (const void *)member->body,
-                                    .value = async ? (const void *)async : (const void *)member->body,
+
                                     .context_size = async ? async->context_size : 0,
                                     .calls_virtually = member->calls_virtually,
                                     .next = chain->replacements};

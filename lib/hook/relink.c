@@ -27,7 +27,12 @@ void tl_relink_recall(tl_reference *reference) {
     tl_unlock();
 }
 
-void tl_claims_count(const tl_claim *claims, size_t count, bool in) {
+void tl_relinks_each(tl_reference_visitor *visit, void *context) {
+    for (const tl_relink *relink = TL_READ(all); relink; relink = relink->next)
+        visit(context, &relink->reference);
+}
+
+void tl_relink_claims_count(const tl_relink_claim *claims, size_t count, bool in) {
     for (size_t i = 0; i < count; i++)
         claims[i].relink->users[claims[i].purpose] += in ? 1 : SIZE_MAX;
 }

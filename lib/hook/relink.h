@@ -1,5 +1,5 @@
 // References in this process's code that hooks point elsewhere. Call all of it under tl_lock(), but for
-// tl_relink_recall().
+// tl_relink_recall() and tl_relinks_each().
 #ifndef TL_HOOK_RELINK_H
 #define TL_HOOK_RELINK_H
 
@@ -28,12 +28,12 @@ typedef struct tl_relink {
 } tl_relink;
 
 /// One user's need for one relink.
-typedef struct tl_claim {
+typedef struct tl_relink_claim {
     tl_relink *relink;
     tl_relink_purpose purpose;
-} tl_claim;
+} tl_relink_claim;
 
-typedef TL_ARRAY(tl_claim) tl_claims;
+typedef TL_ARRAY(tl_relink_claim) tl_relink_claims;
 
 /// Finds or makes the record of a reference into `chain`. Null when memory runs out.
 tl_relink *TALON_NULLABLE tl_relink_of(const tl_reference *reference, const tl_chain *chain);
@@ -41,8 +41,11 @@ tl_relink *TALON_NULLABLE tl_relink_of(const tl_reference *reference, const tl_c
 /// Gives a reference that was read from live code the target that it was compiled with.
 void tl_relink_recall(tl_reference *reference);
 
+/// Visits every reference that may have been repointed, as it was compiled.
+void tl_relinks_each(tl_reference_visitor *visit, void *context);
+
 /// Counts the claims' users in or out. No code changes until the next tl_relinks_queue().
-void tl_claims_count(const tl_claim *TALON_NULLABLE claims, size_t count, bool in);
+void tl_relink_claims_count(const tl_relink_claim *TALON_NULLABLE claims, size_t count, bool in);
 
 /// Queues whatever makes the code agree with the counts. After a commit that succeeds, call tl_relinks_committed().
 void tl_relinks_queue(tl_transaction *transaction);

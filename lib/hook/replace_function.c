@@ -155,8 +155,11 @@ static talon_status find_both(tl_group *group, const char *target, const char *l
     const tl_image *image;
     TL_TRY(find_library(library, &image, error));
     TL_TRY(tl_function_find_group(&group->arena, NULL, target, &targets->items, &targets->count, error));
-    TL_TRY(
-        tl_function_find_group(&group->arena, image, group->name, &replacements->items, &replacements->count, error));
+    const talon_status status =
+        tl_function_find_group(&group->arena, image, group->name, &replacements->items, &replacements->count, error);
+    if (status == TALON_ERROR_NOT_FOUND && error)
+        return tl_fail(error, status, "%s (the compiler may drop a replacement that is not `public`)", error->message);
+    TL_TRY(status);
     group->image = replacements->items[0].code.image;
     const uint64_t identity[] = {targets->items[0].code.entry,
                                  targets->items[0].named_owner,

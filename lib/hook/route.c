@@ -9,6 +9,7 @@ enum {
     CLONE_TRAITS = TL_SYMBOL_GENERIC_SPECIALIZATION | TL_SYMBOL_SIGNATURE_SPECIALIZATION,
     /// A thunk may jump to a twin, which jumps to a merged body.
     MOST_JUMPS = 3,
+    THUNK_SIZE = 64,
 };
 
 bool tl_is_clone(const tl_code *relative) {
@@ -63,6 +64,39 @@ static bool is_dynamic(const tl_image *image, tl_address entry) {
     return asks;
 }
 
+/// The one thing that the function at `entry` calls, if it is as small as the thunk before a clone. Otherwise 0.
+static tl_address only_callee(const tl_image *image, tl_address entry) {
+    tl_uses uses = {0};
+    tl_body body;
+    tl_address callee = 0;
+    size_t calls = 0;
+    const bool is_small = tl_uses_of(image, entry, &uses, &body, NULL) == TALON_OK && body.range.size <= THUNK_SIZE;
+    for (size_t i = 0; is_small && i < uses.count; i++)
+        if (tl_use_is_call(&uses.items[i]) && !tl_use_names(image, &uses.items[i], "swift_") && calls++ == 0)
+            callee = uses.items[i].target;
+    TL_ARRAY_FREE(&uses);
+    return calls == 1 ? callee : 0;
+}
+
+/// A merged body bears the name of any one of the functions in it, so it is also looked for behind the entry.
+static tl_address find_merged_clone(const tl_routes *routes) {
+    const tl_function *function = &routes->function;
+    for (size_t i = 0; i < function->relative_count; i++) {
+        const uint32_t traits = function->relatives[i].traits;
+        if ((traits & TL_SYMBOL_MERGED) && tl_is_clone(&(tl_code){.traits = traits & ~(uint32_t)TL_SYMBOL_MERGED}))
+            return function->relatives[i].entry;
+    }
+    const tl_address callee = routes->entry ? only_callee(function->code.image, routes->entry) : 0;
+    tl_arena arena = {0};
+    tl_image_symbol name;
+    tl_symbol symbol;
+    const bool is_one = callee && tl_symbols_at(function->code.image, callee, &name, 1) > 0 &&
+                        tl_symbol_read(&arena, name.name, &symbol) && (symbol.traits & TL_SYMBOL_MERGED) &&
+                        (symbol.traits & TL_SYMBOL_SIGNATURE_SPECIALIZATION);
+    tl_arena_free(&arena);
+    return is_one ? callee : 0;
+}
+
 talon_status tl_routes_locate(const tl_function *function, tl_routes *routes, talon_error *error) {
     const tl_image *image = function->code.image;
     *routes = (tl_routes){.function = *function, .entry = function->code.entry, .size = function->code.size};
@@ -79,6 +113,7 @@ talon_status tl_routes_locate(const tl_function *function, tl_routes *routes, ta
     if (!routes->entry)
         return tl_function_require_entry(function, error);
     routes->is_optimised = tl_is_optimised(image, routes->entry) && !is_dynamic(image, routes->entry);
+    routes->merged_clone = routes->is_optimised ? find_merged_clone(routes) : 0;
     const tl_address twin = routes->is_optimised ? tl_forwarded_to(image, routes->entry) : 0;
     routes->twin = twin && tl_looks_merged(image, routes->entry, twin) ? twin : 0;
     return TALON_OK;
@@ -173,10 +208,12 @@ static talon_status add_witness(const tl_routes *routes, const tl_code *thunk, t
 
 static talon_status add_clone(const tl_routes *routes, const tl_code *clone, const tl_route_context *context,
                               talon_coverage *coverage, talon_error *error) {
-    const char *kind =
-        clone->traits & TL_SYMBOL_GENERIC_SPECIALIZATION ? "specialised for its types" : "that takes other arguments";
+    const bool is_merged = clone->traits & TL_SYMBOL_MERGED;
+    const char *kind = is_merged                                          ? "that it shares with other functions"
+                       : clone->traits & TL_SYMBOL_GENERIC_SPECIALIZATION ? "specialised for its types"
+                                                                          : "that takes other arguments";
     talon_route route = tl_route(routes, TALON_ROUTE_SPECIALIZED, TALON_REACHED, clone->entry);
-    if (clone->entry == routes->entry || context->covers_clones) {
+    if (clone->entry == routes->entry || (context->covers_clones && !is_merged)) {
         tl_coverage_add(coverage, route, "its clone %s", clone->mangled);
         return TALON_OK;
     }
@@ -186,7 +223,10 @@ static talon_status add_clone(const tl_routes *routes, const tl_code *clone, con
         route.address = users.items[i].reference.site;
         if (tl_is_accounted_for(routes, context, route.address))
             continue;
-        route.reach = tl_is_other_hook(routes, route.address) ? TALON_UNKNOWN : TALON_OUT_OF_REACH;
+        // The other functions in a merged clone have thunks of their own before it.
+        const tl_address caller = users.items[i].function;
+        const bool may_be_thunk = is_merged && caller && only_callee(clone->image, caller) == clone->entry;
+        route.reach = may_be_thunk || tl_is_other_hook(routes, route.address) ? TALON_UNKNOWN : TALON_OUT_OF_REACH;
         route.caller = tl_name_of_code(&coverage->arena, clone->image, route.address);
         tl_coverage_add(coverage, route, "%s calls a clone %s", route.caller, kind);
     }
@@ -255,7 +295,9 @@ talon_status tl_routes_find_relatives(const tl_routes *routes, const tl_route_co
         else if (tl_is_clone(relative))
             TL_TRY(add_clone(routes, relative, context, coverage, error));
     }
-    return TALON_OK;
+    const tl_code merged = {
+        .image = routes->function.code.image, .entry = routes->merged_clone, .traits = TL_SYMBOL_MERGED};
+    return merged.entry ? add_clone(routes, &merged, context, coverage, error) : TALON_OK;
 }
 
 talon_status tl_routes_find(tl_routes *routes, const tl_route_context *context, talon_coverage *coverage,

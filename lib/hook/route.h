@@ -15,6 +15,8 @@ typedef struct tl_routes {
     uint64_t size;
     /// The function that `entry` jumps to because the compiler found the two the same, or 0.
     tl_address twin;
+    /// A body that the compiler merged out of the function's clone and the clones of others, or 0.
+    tl_address merged_clone;
     bool is_optimised; ///< False only if the optimiser is known to have left it alone.
 
     // tl_routes_find() fills in the rest.

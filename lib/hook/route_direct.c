@@ -12,66 +12,76 @@ enum {
     MOST_ALIASES = 64,
     /// Enough to pass the jumps at the end of one object file.
     MOST_NEIGHBOURS = 4096,
+    LARGEST_PADDING = 64,
 };
 
-static bool read_symbol_at(tl_arena *arena, const tl_image *image, tl_address address, tl_image_symbol *found,
-                           tl_symbol *symbol) {
-    return tl_symbol_containing(image, address, found) && tl_symbol_read(arena, found->name, symbol);
+/// A function's symbol, as the table has it and as it reads.
+typedef struct named {
+    tl_image_symbol entry;
+    tl_symbol symbol;
+} named;
+
+static bool read_named(tl_arena *arena, const tl_image *image, tl_address address, named *function) {
+    return tl_symbol_containing(image, address, &function->entry) &&
+           tl_symbol_read(arena, function->entry.name, &function->symbol);
 }
 
 /// The nearest function before or after `address` that is more than a jump.
-static bool read_neighbour(tl_arena *arena, const tl_image *image, tl_address address, bool after, tl_symbol *symbol) {
-    enum {
-        LARGEST_PADDING = 64
-    };
-    tl_image_symbol found = {.address = address};
-    for (int i = 0; i < MOST_NEIGHBOURS; i++) {
-        const tl_address from = found.address;
-        bool is_there = after && tl_symbol_containing(image, tl_function_next_start(image, from), &found);
+static bool read_neighbour(tl_arena *arena, const tl_image *image, tl_address address, bool after, named *neighbour) {
+    tl_image_symbol *found = &neighbour->entry;
+    for (int i = 0; i < MOST_NEIGHBOURS; i++, address = found->address) {
+        bool is_there = after && tl_symbol_containing(image, tl_function_next_start(image, address), found);
         for (tl_address back = 1; !after && !is_there && back <= LARGEST_PADDING; back++)
-            is_there = tl_symbol_containing(image, from - back, &found);
-        if (!is_there || found.address == from)
+            is_there = tl_symbol_containing(image, address - back, found);
+        if (!is_there || found->address == address)
             return false;
-        if (!tl_forwarded_to(image, found.address))
-            return tl_symbol_read(arena, found.name, symbol);
+        if (!tl_forwarded_to(image, found->address))
+            return tl_symbol_read(arena, found->name, &neighbour->symbol);
     }
     return false;
 }
 
-/// The compiler puts such a jump after all else in its object file. One that a programmer wrote stands in source order.
-static bool stands_last(tl_arena *arena, const tl_image *image, tl_address address, const tl_symbol *own) {
-    tl_symbol neighbour;
-    if (!read_neighbour(arena, image, address, true, &neighbour))
+/// The compiler puts such a jump after all else in its section, and so after the functions that serve metadata. One
+/// that a programmer wrote stands in source order. An object file has a section for its own functions, then one for
+/// exports.
+static bool stands_last(tl_arena *arena, const tl_image *image, const named *own) {
+    named next, previous;
+    if (!read_neighbour(arena, image, own->entry.address, true, &next))
         return true;
-    const tl_node *module = tl_symbol_module(&neighbour);
-    if (module && neighbour.source && !tl_node_equal(module, tl_symbol_module(own)))
+    if (!next.symbol.source)
+        return false;
+    if (next.entry.is_global != own->entry.is_global ||
+        !tl_node_equal(tl_symbol_module(&next.symbol), tl_symbol_module(&own->symbol)))
         return true;
-    return neighbour.source && read_neighbour(arena, image, address, false, &neighbour) && !neighbour.source &&
-           neighbour.owner && tl_node_is_nominal(neighbour.owner) && !(neighbour.traits & TL_SYMBOL_OUTLINED);
+    return read_neighbour(arena, image, own->entry.address, false, &previous) && !previous.symbol.source &&
+           previous.symbol.owner && tl_node_is_nominal(tl_node_unbound(previous.symbol.owner)) &&
+           !(previous.symbol.traits & TL_SYMBOL_OUTLINED);
+}
+
+static bool looks_merged_by_name(tl_arena *arena, const tl_image *image, tl_address from, tl_address to) {
+    const uint32_t meant_to_jump = TL_SYMBOL_WITNESS_THUNK | TL_SYMBOL_VTABLE_THUNK | TL_SYMBOL_PARTIAL_APPLY;
+    named jump, kept;
+    if (!read_named(arena, image, from, &jump) || !jump.symbol.source || (jump.symbol.traits & meant_to_jump))
+        return false;
+    if (read_named(arena, image, to, &kept) && kept.symbol.source &&
+        ((kept.symbol.traits & TL_SYMBOL_MERGED) || tl_symbol_same_source(&jump.symbol, &kept.symbol)))
+        return false;
+    return stands_last(arena, image, &jump);
+}
+
+/// Two different methods, the later of which jumps back. An override that only calls `super` is meant to get there.
+static bool looks_merged_by_metadata(tl_arena *arena, const tl_image *image, tl_address from, tl_address to) {
+    tl_function jump, kept;
+    return from > to && tl_function_at(arena, image, from, &jump, NULL) == TALON_OK &&
+           tl_function_at(arena, image, to, &kept, NULL) == TALON_OK &&
+           !((jump.code.traits | kept.code.traits) & TL_SYMBOL_DERIVED) && (!jump.method || jump.method != kept.method);
 }
 
 bool tl_looks_merged(const tl_image *image, tl_address from, tl_address to) {
-    if (from < to || !tl_image_code_at(image, to).size)
-        return false;
     tl_arena arena = {0};
-    tl_image_symbol found;
-    tl_symbol first, second;
-    tl_function one, other;
-    bool merged;
-    if (tl_image_has_local_symbols(image)) {
-        const bool is_relative = read_symbol_at(&arena, image, to, &found, &second) && second.source &&
-                                 read_symbol_at(&arena, image, from, &found, &first) && first.source &&
-                                 ((second.traits & TL_SYMBOL_MERGED) || tl_symbol_same_source(&first, &second));
-        merged = !is_relative && read_symbol_at(&arena, image, from, &found, &first) && first.source &&
-                 !(first.traits & (TL_SYMBOL_WITNESS_THUNK | TL_SYMBOL_VTABLE_THUNK | TL_SYMBOL_PARTIAL_APPLY)) &&
-                 stands_last(&arena, image, from, &first);
-    } else {
-        // An override that only calls `super` is such a jump too, and is meant to get there.
-        merged = tl_function_at(&arena, image, from, &one, NULL) == TALON_OK &&
-                 !(one.code.traits & TL_SYMBOL_DERIVED) &&
-                 tl_function_at(&arena, image, to, &other, NULL) == TALON_OK &&
-                 !(other.code.traits & TL_SYMBOL_DERIVED) && (!one.method || one.method != other.method);
-    }
+    const bool merged =
+        tl_image_code_at(image, to).size &&
+        (tl_image_has_local_symbols(image) ? looks_merged_by_name : looks_merged_by_metadata)(&arena, image, from, to);
     tl_arena_free(&arena);
     return merged;
 }

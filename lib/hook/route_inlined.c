@@ -11,6 +11,7 @@ typedef struct search {
     const tl_image *image;
     const tl_query *query;
     bool *in_hook;
+    bool is_thunk;
 } search;
 
 /// A clone that was inlined everywhere has no symbol left, so names are matched by their declaration.
@@ -33,7 +34,8 @@ static bool is_the_function(const char *name, void *context) {
 static bool add_copy(const tl_inlined_copy *copy, void *context) {
     const search *state = context;
     tl_arena *arena = &state->coverage->arena;
-    if (!copy->caller_address)
+    // What was inlined is only the jump to a clone, and the clone's callers are a route of their own.
+    if (!copy->caller_address || (state->is_thunk && strcmp(copy->name, state->routes->function.code.mangled) == 0))
         return true;
     *state->in_hook |= tl_own_function_at(state->context->own, copy->caller_address) != NULL;
     if (tl_is_accounted_for(state->routes, state->context, copy->caller_address))
@@ -79,7 +81,11 @@ talon_status tl_routes_find_inlined(const tl_routes *routes, const tl_route_cont
                                                      : "its debug information does not name functions");
     if (!is_named)
         return TALON_OK;
-    search state = {routes, context, coverage, home, tl_query_for_symbol(&coverage->arena, function->symbol), in_hook};
+    search state = {routes,  context, coverage, home, tl_query_for_symbol(&coverage->arena, function->symbol),
+                    in_hook, false};
+    const tl_address forwarded = function->code.entry ? tl_forwarded_to(home, function->code.entry) : 0;
+    for (size_t i = 0; i < function->relative_count; i++)
+        state.is_thunk |= function->relatives[i].entry == forwarded && tl_is_clone(&function->relatives[i]);
     if (!state.query)
         return tl_fail_memory(error);
     TL_TRY(search_image(&state, home, error));

@@ -1,5 +1,5 @@
-// A slot holds one of three things: what it started with, which leads to the entry; the chain's head, when the entry is
-// not patched; or a replacement itself, when that is the only hook and takes every call on the class.
+// A slot never holds a replacement itself. The compiler takes a vtable to be constant, and keeps a slot's value in a
+// register across any call, so whatever a slot has once held must stay right after the hooks change.
 #include "hook/slots.h"
 
 #include "meta/live.h"
@@ -57,16 +57,7 @@ talon_status tl_slots_describe(tl_address owner, tl_address method_owner, tl_add
     return TALON_OK;
 }
 
-static bool could_be_ours(const tl_chain *chain, const void *value) {
-    if (value == chain->slots.initial || value == chain->head->value)
-        return true;
-    for (const tl_replacement *each = chain->replacements; each; each = each->next)
-        if (value == each->value)
-            return true;
-    return false;
-}
-
-/// Goes by descriptors, since a hook class's own slot and a folded override hold the same values as an inherited one.
+/// Goes by descriptors, since an override that the linker folded has the same address as an inherited method.
 static bool inherits(const tl_slots *slots, tl_address descriptor) {
     tl_address owner, implementation;
     if (descriptor == slots->owner || !slots->method)
@@ -75,26 +66,21 @@ static bool inherits(const tl_slots *slots, tl_address descriptor) {
            owner == slots->owner;
 }
 
-talon_status tl_slots_queue(const tl_chain *chain, size_t count, const tl_hook_node *alone, tl_transaction *transaction,
-                            bool *is_settled, talon_error *error) {
+talon_status tl_slots_queue(const tl_chain *chain, bool is_hooked, tl_transaction *transaction, bool *is_settled,
+                            talon_error *error) {
     const tl_slots *slots = &chain->slots;
-    *is_settled = true;
-    if (!slots->initial)
-        return TALON_OK;
-    const tl_replacement *shortcut = alone ? tl_hook_node_shortcut(alone) : NULL;
-    const void *otherwise = count > 0 && !chain->entry ? chain->head->value : slots->initial;
+    const void *from = is_hooked ? slots->initial : chain->head->value;
+    const void *to = is_hooked ? chain->head->value : slots->initial;
     tl_live_classes classes = {0};
     const talon_status status = tl_live_classes_below(slots->owner, &classes, error);
+    *is_settled = true;
     for (size_t i = 0; status == TALON_OK && i < classes.count; i++) {
         const tl_live_class *cls = &classes.items[i];
         void **slot = tl_live_slot_at(cls->metadata, slots->offset);
-        const void *value = tl_pointer_strip(__atomic_load_n(slot, __ATOMIC_RELAXED));
-        const bool takes_all = shortcut && (!alone->only_class || tl_live_inherits(cls->metadata, alone->only_class));
-        const void *wanted = takes_all ? shortcut->value : otherwise;
         *is_settled &= cls->state != TL_CLASS_INITIALIZING;
-        if (value == wanted || !could_be_ours(chain, value) || !inherits(slots, cls->descriptor))
+        if (tl_pointer_strip(__atomic_load_n(slot, __ATOMIC_RELAXED)) != from || !inherits(slots, cls->descriptor))
             continue;
-        tl_transaction_store_signed(transaction, slot, wanted, slots->schema);
+        tl_transaction_store_signed(transaction, slot, to, slots->schema);
         *is_settled = false;
     }
     TL_ARRAY_FREE(&classes);

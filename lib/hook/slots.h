@@ -1,4 +1,4 @@
-// Keeping vtable slots in step with a chain.
+// Vtable slots, which lead into a chain when the function's entry cannot.
 #ifndef TL_HOOK_SLOTS_H
 #define TL_HOOK_SLOTS_H
 
@@ -15,10 +15,10 @@ talon_status tl_slots_find_owner(tl_address descriptor, tl_address method, tl_ad
 talon_status tl_slots_describe(tl_address owner, tl_address method_owner, tl_address method, tl_slots *slots,
                                talon_error *TALON_NULLABLE error);
 
-/// Queues the stores that suit a chain of `count` nodes, of which `alone` is the only one or null. `is_settled` says
-/// whether there were none to queue and no class was being initialised.
-talon_status tl_slots_queue(const tl_chain *chain, size_t count, const tl_hook_node *TALON_NULLABLE alone,
-                            tl_transaction *transaction, bool *is_settled, talon_error *TALON_NULLABLE error);
+/// Queues the stores that lead the chain's slots to its head, or back to the function. `is_settled` says whether there
+/// were none to queue and no class was being initialised.
+talon_status tl_slots_queue(const tl_chain *chain, bool is_hooked, tl_transaction *transaction, bool *is_settled,
+                            talon_error *TALON_NULLABLE error);
 
 TALON_END
 

@@ -19,6 +19,8 @@ static tl_super_form form_for(const tl_group *group, const tl_routes *target, co
     if (function->async_pointer &&
         (use->target == function->async_pointer || use->reference.target == function->async_pointer))
         return TL_SUPER_ASYNC_POINTER;
+    if (use->target && use->target == target->merged_clone)
+        return TL_SUPER_OTHER_COPY;
     for (size_t i = 0; i < function->relative_count; i++) {
         const tl_code *relative = &function->relatives[i];
         if (!is_code(relative, use))

@@ -35,6 +35,13 @@ static tl_text_view window(const tl_image *image, tl_text_view code, tl_address 
     return code;
 }
 
+/// The first few instructions at `address`.
+static tl_text_view start_of(const tl_image *image, const tl_text_view *code, tl_address address,
+                             uint8_t buffer[FORWARDER_SIZE]) {
+    const uint64_t left = code->address + code->size - address;
+    return window(image, *code, address, left < FORWARDER_SIZE ? left : FORWARDER_SIZE, buffer);
+}
+
 static void follow_cell(const tl_image *image, tl_address cell, bool wants_name, tl_use *use) {
     tl_pointer pointer = {0};
     if (cell % sizeof(uint64_t) == 0 && read_image(image, cell, sizeof(uint64_t)))
@@ -62,12 +69,16 @@ static tl_use resolve(const tl_image *image, tl_address function, const tl_refer
     const tl_text_view code = tl_code_view(image, use.target);
     tl_reference stub;
     tl_instruction first;
-    if (!code.size || !tl_code_stub(&code, use.target, &stub))
+    if (!code.size)
         return use;
-    // A lone jump is a function in its own right, or one that is hooked. Only a linker's veneer is seen through.
+    uint8_t buffer[FORWARDER_SIZE];
+    const tl_text_view start = start_of(image, &code, use.target, buffer);
+    if (!tl_code_stub(&start, use.target, &stub))
+        return use;
+    // A lone jump is a function in its own right. Only a linker's veneer is seen through.
     if (stub.kind == TL_REFERENCE_JUMP_CELL)
         follow_cell(image, stub.target, true, &use);
-    else if (tl_decode(&code, use.target, &first) && first.operand == TL_OPERAND_PAGE)
+    else if (tl_decode(&start, use.target, &first) && first.operand == TL_OPERAND_PAGE)
         use.target = stub.target;
     return use;
 }
@@ -109,8 +120,7 @@ tl_address tl_forwarded_to(const tl_image *image, tl_address entry) {
     if (!code.size)
         return 0;
     uint8_t buffer[FORWARDER_SIZE];
-    const uint64_t left = code.address + code.size - entry;
-    const tl_text_view start = window(image, code, entry, left < sizeof buffer ? left : sizeof buffer, buffer);
+    const tl_text_view start = start_of(image, &code, entry, buffer);
     const tl_address target = forwarded_in(image, &start);
     tl_range function;
     const bool stays_inside = target && tl_function_containing(image, entry, &function) && function.start == entry &&
@@ -198,7 +208,7 @@ static talon_status confirm(const tl_image *image, const tl_uses *candidates, co
     tl_range walked = {0};
     for (size_t i = 0; i < candidates->count; i++) {
         const tl_address site = candidates->items[i].reference.site;
-        if (tl_range_contains(walked, site))
+        if (tl_range_contains(walked, site) || (i > 0 && candidates->items[i - 1].reference.site == site))
             continue;
         size_t kept = uses->count;
         tl_body body;
@@ -219,29 +229,54 @@ static talon_status confirm(const tl_image *image, const tl_uses *candidates, co
     return TALON_OK;
 }
 
+typedef struct scan {
+    collector into;
+    const tl_address *targets;
+    size_t count;
+} scan;
+
+static bool collect_if_wanted(void *context, const tl_reference *reference) {
+    scan *state = context;
+    return !tl_range_contains(state->into.image->extent, reference->site) ||
+           !is_among(reference->target, state->targets, state->count) || collect(&state->into, reference);
+}
+
+static void scan_moved_code(tl_address function, void *context) {
+    scan *state = context;
+    const tl_text_view code = tl_code_view(state->into.image, function);
+    if (!code.size)
+        return;
+    uint8_t buffer[FORWARDER_SIZE];
+    const tl_text_view start = start_of(state->into.image, &code, function, buffer);
+    tl_code_scan(&start, state->targets, state->count, collect, &state->into);
+}
+
 talon_status tl_users_of(const tl_image *image, const tl_address *targets, size_t count, tl_uses *uses,
                          talon_error *error) {
     tl_uses candidates = {0};
-    collector into = {image, 0, &candidates, false};
+    scan state = {{image, 0, &candidates, false}, targets, count};
     tl_range run;
     for (size_t i = 0; count > 0 && (run = tl_image_code(image, i)).size; i++) {
         const tl_text_view code = tl_code_view(image, run.start);
-        tl_code_scan(&code, targets, count, collect, &into);
+        tl_code_scan(&code, targets, count, collect, &state.into);
+    }
+    // Hooks hide some references from that scan.
+    if (image->memory->live) {
+        tl_chains_each_armed(scan_moved_code, &state);
+        tl_relinks_each(collect_if_wanted, &state);
     }
     if (candidates.count > 1)
         qsort(candidates.items, candidates.count, sizeof *candidates.items, by_site);
     const talon_status status =
-        into.failed ? tl_fail_memory(error) : confirm(image, &candidates, targets, count, uses, error);
+        state.into.failed ? tl_fail_memory(error) : confirm(image, &candidates, targets, count, uses, error);
     TL_ARRAY_FREE(&candidates);
     return status;
 }
 
 bool tl_can_relink(const tl_image *image, const tl_use *use) {
     const tl_text_view code = tl_code_view(image, use->reference.site);
-    const uint64_t left = code.address + code.size - use->reference.site;
     uint8_t buffer[FORWARDER_SIZE];
-    const tl_text_view site =
-        window(image, code, use->reference.site, left < sizeof buffer ? left : sizeof buffer, buffer);
+    const tl_text_view site = start_of(image, &code, use->reference.site, buffer);
     return tl_reference_reach(code.cpu == TALON_CPU_X86_64 ? &site : &code, &use->reference) >= THUNK_REACH;
 }
 
