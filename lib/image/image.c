@@ -120,6 +120,7 @@ static const char *const section_names[TL_SECTION_COUNT][2] = {
     [TL_SECTION_OBJC_STUB_CATEGORIES] = {NULL, "__objc_catlist2"},
     [TL_SECTION_OBJC_PROTOCOLS] = {NULL, "__objc_protolist"},
     [TL_SECTION_OBJC_SELECTOR_REFERENCES] = {NULL, "__objc_selrefs"},
+    [TL_SECTION_OBJC_STUBS] = {NULL, "__objc_stubs"},
     [TL_SECTION_TEXT] = {".text", "__text"},
 };
 
@@ -173,6 +174,20 @@ tl_range tl_image_code_at(const tl_image *image, tl_address address) {
         if (tl_range_contains(image->state->code[i], address))
             return image->state->code[i];
     return (tl_range){0};
+}
+
+static const void *read_own(const void *state, uint64_t address, uint64_t size) {
+    return tl_image_bytes(state, address, size).start;
+}
+
+tl_text_view tl_image_text_view(const tl_image *image, tl_address address) {
+    const tl_range code = tl_image_code_at(image, address);
+    return (tl_text_view){.cpu = image->memory->target.cpu,
+                          .bytes = read_own(image->state, code.start, code.size),
+                          .address = code.start,
+                          .size = code.size,
+                          .read = read_own,
+                          .context = image->state};
 }
 
 talon_status tl_fail_cut_short(talon_error *error, const char *path, const char *part) {

@@ -6,6 +6,7 @@
 #ifndef TL_IMAGE_IMAGE_H
 #define TL_IMAGE_IMAGE_H
 
+#include "arch/code.h"
 #include "image/memory.h"
 
 TALON_BEGIN
@@ -56,6 +57,7 @@ typedef enum tl_section_kind {
     TL_SECTION_OBJC_STUB_CATEGORIES, ///< Categories on Swift classes that exist only at run time.
     TL_SECTION_OBJC_PROTOCOLS,
     TL_SECTION_OBJC_SELECTOR_REFERENCES,
+    TL_SECTION_OBJC_STUBS, ///< Each loads one selector and goes on to objc_msgSend.
     TL_SECTION_TEXT,
     TL_SECTION_COUNT
 } tl_section_kind;
@@ -73,6 +75,9 @@ tl_range tl_image_code_at(const tl_image *image, tl_address address);
 
 /// The runs of instructions, by `index` from 0, stubs included. Empty after the last.
 tl_range tl_image_code(const tl_image *image, size_t index);
+
+/// The run of instructions that holds `address`, for arch/code.h. It is empty if there is none.
+tl_text_view tl_image_text_view(const tl_image *image, tl_address address);
 
 // Symbols
 

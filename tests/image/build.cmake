@@ -1,0 +1,5 @@
+add_executable(image_probe EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/probe.c)
+set_target_properties(image_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_compile_options(image_probe PRIVATE ${warnings} -Wno-unused-parameter)
+target_link_libraries(image_probe PRIVATE talon_internal)
+add_dependencies(tests_image image_probe)
