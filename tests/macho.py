@@ -45,7 +45,17 @@ def _modules(arch):
         (folder / "Empty.swift").write_text("")
         for module, source in ("Swift", SDK / "Swift.swift"), ("SwiftOnoneSupport", "Empty.swift"):
             output = f"{module}.swiftmodule"
-            tool(*_frontend(arch), "-emit-module", "-parse-stdlib", "-module-name", module, source, "-o", output, cwd=folder)
+            tool(
+                *_frontend(arch),
+                "-emit-module",
+                "-parse-stdlib",
+                "-module-name",
+                module,
+                source,
+                "-o",
+                output,
+                cwd=folder,
+            )
 
     return _cached(arch, [], build)
 

@@ -7,9 +7,12 @@
 enum {
     LANGUAGE_SWIFT = 0x1e,
     ORIGIN_CHAIN_LIMIT = 16,
+    TAG_IMPORTED_DECLARATION = 0x08,
+    TAG_LABEL = 0x0a,
+    TAG_MODULE = 0x1e,
+    TAG_IMPORTED_MODULE = 0x3a,
     TAG_CALL_SITE = 0x48,
     TAG_GNU_CALL_SITE = 0x4109,
-    TAG_LABEL = 0x0a, ///< All that an assembler describes.
 };
 
 /// A function that one unit inlined at least once.
@@ -38,7 +41,13 @@ static void free_index(tl_debug_index *index) {
     free(index);
 }
 
-// Line tables come with bare entries for functions and their copies. Anything more means that linkage names are there.
+/// Whether an entry of this kind comes with line tables alone. Any other means that linkage names are there.
+static bool is_bare(unsigned tag) {
+    return tag == TL_DWARF_TAG_FUNCTION || tag == TL_DWARF_TAG_INLINED || tag == TAG_IMPORTED_DECLARATION ||
+           tag == TAG_LABEL || tag == TAG_MODULE || tag == TAG_IMPORTED_MODULE || tag == TAG_CALL_SITE ||
+           tag == TAG_GNU_CALL_SITE;
+}
+
 static tl_debug_level level_of(const tl_dwarf_unit *unit) {
     if (unit->root.values[TL_DWARF_SPLIT_FILE].form)
         return TL_DEBUG_NONE;
@@ -47,9 +56,7 @@ static tl_debug_level level_of(const tl_dwarf_unit *unit) {
         const tl_dwarf_shape *shape = tl_dwarf_next(unit, &cursor);
         if (!shape)
             continue;
-        const bool is_bare = is_root || shape->tag == TL_DWARF_TAG_FUNCTION || shape->tag == TL_DWARF_TAG_INLINED ||
-                             shape->tag == TAG_CALL_SITE || shape->tag == TAG_GNU_CALL_SITE || shape->tag == TAG_LABEL;
-        if (!is_bare || shape->has_linkage_name)
+        if (!(is_root || is_bare(shape->tag)) || shape->has_linkage_name)
             return TL_DEBUG_FULL;
         tl_dwarf_read(unit, &cursor, shape, NULL);
     }

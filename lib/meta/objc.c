@@ -260,7 +260,8 @@ static tl_address data_of(const reader *self, tl_address cls) {
     return cls ? pointer_at(self, cls + TL_CLASS_METADATA_OBJC_DATA).address & ~(tl_address)CLASS_DATA_TAG_MASK : 0;
 }
 
-static void add_class(reader *self, tl_objc_container cls, tl_address data, tl_address metaclass_data, tl_pointer base) {
+static void add_class(reader *self, tl_objc_container cls, tl_address data, tl_address metaclass_data,
+                      tl_pointer base) {
     cls.name = or_empty(string_at(self, data + DATA_NAME));
     cls.instance_start = u32_at(self, data + DATA_INSTANCE_START);
     cls.instance_size = u32_at(self, data + DATA_INSTANCE_SIZE);
@@ -306,7 +307,8 @@ static void read_late_class(reader *self, tl_address descriptor) {
         return;
     const bool is_generic = cls.nominal.context.is_generic;
     const tl_address address = is_generic ? cls.nominal.context.generics.pattern : cls.nominal.lazy_pattern;
-    const void *pattern = tl_memory_bytes(self->memory, address, is_generic ? GENERIC_PATTERN_SIZE : RESILIENT_PATTERN_SIZE);
+    const void *pattern =
+        tl_memory_bytes(self->memory, address, is_generic ? GENERIC_PATTERN_SIZE : RESILIENT_PATTERN_SIZE);
     tl_address data = 0, metaclass_data = 0;
     if (address && pattern && !is_generic) {
         data = tl_record_relative(pattern, address, RESILIENT_PATTERN_DATA);
@@ -376,7 +378,8 @@ static void note_stub(reader *self, tl_address descriptor) {
         !tl_memory_u32(self->memory, descriptor + TL_CLASS_POSITIVE_WORDS, &flags) ||
         !(flags & TL_CLASS_EXTRA_HAS_OBJC_STUB))
         return;
-    const tl_address field = cls.overrides.first ? cls.overrides.first + (uint64_t)cls.overrides.count * TL_OVERRIDE_SIZE
+    const tl_address field = cls.overrides.first
+                                 ? cls.overrides.first + (uint64_t)cls.overrides.count * TL_OVERRIDE_SIZE
                              : cls.methods.first ? tl_class_method_address(&cls, cls.methods.count)
                                                  : cls.nominal.trailer;
     tl_address stub;

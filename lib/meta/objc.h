@@ -30,7 +30,8 @@ typedef struct tl_objc_method {
     unsigned exposure; ///< TL_OBJC_*. Empty for a method that is written in Objective-C, and in a protocol.
     /// The trampoline's symbol. Without its final "To" it is the Swift method's.
     const char *TALON_NULLABLE trampoline_symbol;
-    /// The Swift code behind the trampoline, or the specialisation of it that is left. 0 if it was inlined there and dropped, or a stripped file does not tell.
+    /// The Swift code behind the trampoline, or the specialisation of it that is left. 0 if it was inlined there and
+    /// dropped, or a stripped file does not tell.
     tl_address body;
 } tl_objc_method;
 

@@ -16,9 +16,9 @@ enum {
 
 typedef struct weigher {
     const tl_image *image;
-    tl_map by_selector;   ///< From the hash of a selector to its one method, or to 0 if it has several.
-    tl_map by_target;     ///< From a body, a selector's cell or a selector's stub to an open method.
-    tl_map seen;          ///< The functions in `callers`.
+    tl_map by_selector; ///< From the hash of a selector to its one method, or to 0 if it has several.
+    tl_map by_target;   ///< From a body, a selector's cell or a selector's stub to an open method.
+    tl_map seen;        ///< The functions in `callers`.
     TL_ARRAY(tl_range) callers;
     bool has_objc_code;
     bool out_of_memory;
@@ -88,16 +88,17 @@ static bool weigh_reference(void *context, const tl_reference *reference) {
     const char *selector = self->selector, *callee = selector ? imported_name(self, *reference) : "";
     self->selector = NULL;
     if (self->subject) {
-        self->sends_to_super = strcmp(callee, "objc_msgSendSuper2") == 0 && selector &&
-                               strcmp(selector, self->subject->selector) == 0;
+        self->sends_to_super =
+            strcmp(callee, "objc_msgSendSuper2") == 0 && selector && strcmp(selector, self->subject->selector) == 0;
         return !self->sends_to_super;
     }
     tl_objc_method *called = tl_map_get(&self->by_target, reference->target);
     if (selector && strcmp(callee, "objc_msgSend") == 0)
         note_message(self, selector);
-    else if (called && reference->target != called->body)
+    else if (called && tl_range_contains(tl_image_section(self->image, TL_SECTION_OBJC_STUBS), reference->target))
         note_message(self, called->selector);
-    else if (called && reference->kind == TL_REFERENCE_CALL && self->caller.start != called->implementation)
+    else if (called && reference->kind == TL_REFERENCE_CALL && self->caller.start != called->implementation &&
+             self->caller.start != called->body)
         called->exposure = TL_OBJC_EXPOSED;
     return true;
 }
@@ -110,13 +111,24 @@ static void walk(weigher *self, tl_range function) {
 }
 
 static bool sends_to_super(weigher *self, const tl_objc_method *method) {
+    const tl_address places[] = {method->body, method->implementation};
     tl_range function;
     self->subject = method;
     self->sends_to_super = false;
-    if (tl_function_containing(self->image, method->body ? method->body : method->implementation, &function))
-        walk(self, function);
+    for (size_t i = 0; i < TL_COUNT(places) && !self->sends_to_super; i++)
+        if (tl_function_containing(self->image, places[i], &function))
+            walk(self, function);
     self->subject = NULL;
     return self->sends_to_super;
+}
+
+/// Where direct calls of the method go. 0 if the linker folded that with another function, whose calls go there too.
+static tl_address direct_target(const tl_image *image, const tl_objc_method *method) {
+    const tl_text_view code = tl_image_text_view(image, method->body);
+    tl_reference jump;
+    if (code.size > 0 && tl_code_stub(&code, method->body, &jump) && tl_objc_is_clone(image, method, jump.target))
+        return jump.target;
+    return tl_symbols_at(image, method->body, NULL, 0) <= 1 ? method->body : 0;
 }
 
 static void add_target(weigher *self, tl_address address, const tl_objc_method *method) {
@@ -131,9 +143,8 @@ static void note_method(weigher *self, tl_objc_method *method) {
     if (method->exposure != TL_OBJC_OVERRIDE || !method->owner->base)
         self->out_of_memory |=
             !tl_map_put(&self->by_selector, key, tl_map_find(&self->by_selector, key) ? 0 : (uintptr_t)method);
-    // A body that the linker folded with another is called for that one's sake too.
-    if (is_open(method) && tl_symbols_at(self->image, method->body, NULL, 0) <= 1)
-        add_target(self, method->body, method);
+    if (is_open(method))
+        add_target(self, direct_target(self->image, method), method);
 }
 
 static void add_selector_target(weigher *self, tl_address address, const char *selector) {

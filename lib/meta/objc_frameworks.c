@@ -108,9 +108,18 @@ static bool lists(const framework_class *cls, const char *selector, bool is_clas
     return false;
 }
 
-bool tl_objc_framework_has(const char *name, const char *selector, bool is_class_method) {
+static const framework_class *nearest_class(const char *name) {
+    static const char *const endings[][2] = {{"ViewController", "UIViewController"}, {"View", "UIView"}};
     const framework_class *cls = class_named(name);
-    for (cls = cls ? cls : class_named("NSObject"); cls; cls = class_named(cls->superclass))
+    const size_t length = strlen(name);
+    for (size_t i = 0; i < TL_COUNT(endings) && !cls; i++)
+        if (length > strlen(endings[i][0]) && strcmp(name + length - strlen(endings[i][0]), endings[i][0]) == 0)
+            cls = class_named(endings[i][1]);
+    return cls ? cls : class_named("NSObject");
+}
+
+bool tl_objc_framework_has(const char *name, const char *selector, bool is_class_method) {
+    for (const framework_class *cls = nearest_class(name); cls; cls = class_named(cls->superclass))
         if (lists(cls, selector, is_class_method))
             return true;
     return false;

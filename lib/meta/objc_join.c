@@ -12,13 +12,15 @@ enum {
     ANY_EXPOSURE = TL_OBJC_OVERRIDE | TL_OBJC_EXPOSED | TL_OBJC_DYNAMIC,
 };
 
-static const char trampoline_suffix[] = "To", method_descriptor_suffix[] = "Tq";
+static const char trampoline_suffix[] = "To", method_descriptor_suffix[] = "Tq", merged_suffix[] = "Tm";
 
 typedef struct joiner {
     const tl_image *image;
-    tl_map declared; ///< The keys of all methods of classes and their categories: see method_key().
-    tl_map slots;    ///< The code in the vtable and override table of the current class.
-    tl_map slot_names; ///< From the hash of such a method's symbol to its code, or to 0 if that was deleted.
+    tl_map declared;    ///< The keys of all methods of classes and their categories: see method_key().
+    tl_map slots;       ///< The code in the vtable and override table of the current class.
+    tl_map slot_names;  ///< The hashes of those methods' symbols, also of deleted ones.
+    tl_map bodies;      ///< From the hash of the symbol of each method with a trampoline to its code, or to 0.
+    tl_map name_starts; ///< See start_key().
     tl_arena scratch;
     tl_text name;
     bool out_of_memory;
@@ -50,8 +52,9 @@ const tl_objc_method *tl_objc_method_for(const tl_objc_metadata *metadata, const
         for (size_t j = 0; j < container->method_count; j++) {
             const tl_objc_method *method = &container->methods[j];
             const char *own = method->trampoline_symbol;
-            if (symbol && own ? strlen(symbol) == stem_length(own, trampoline_suffix) && strncmp(symbol, own, strlen(symbol)) == 0
-                              : entry != 0 && method->body == entry)
+            if (symbol && own
+                    ? strlen(symbol) == stem_length(own, trampoline_suffix) && strncmp(symbol, own, strlen(symbol)) == 0
+                    : entry != 0 && method->body == entry)
                 return method;
         }
     }
@@ -63,11 +66,16 @@ static const tl_objc_container *class_of(const tl_objc_container *container) {
 }
 
 static uint64_t method_key(const tl_objc_container *cls, const tl_objc_method *method) {
-    const uint64_t parts[] = {cls->address, tl_hash(method->selector, strlen(method->selector)), method->is_class_method};
+    const uint64_t parts[] = {cls->address, tl_hash(method->selector, strlen(method->selector)),
+                              method->is_class_method};
     return tl_hash(parts, sizeof parts);
 }
 
-typedef enum answer { NO, YES, UNKNOWN } answer;
+typedef enum answer {
+    NO,
+    YES,
+    UNKNOWN
+} answer;
 
 static answer is_inherited(const joiner *self, const tl_objc_method *method) {
     // A category on a class of another file looks upwards from that class itself.
@@ -93,7 +101,7 @@ static void note_slot(joiner *self, tl_address code, tl_address named, const cha
     const size_t count = tl_symbols_at(self->image, named, aliases, ALIAS_LIMIT);
     for (size_t i = 0; i < count && i < ALIAS_LIMIT; i++) {
         const size_t length = stem_length(aliases[i].name, suffix);
-        self->out_of_memory |= length > 0 && !tl_map_put(&self->slot_names, tl_hash(aliases[i].name, length), code);
+        self->out_of_memory |= length > 0 && !tl_map_put(&self->slot_names, tl_hash(aliases[i].name, length), 0);
     }
 }
 
@@ -145,7 +153,9 @@ static const char *find_trampoline_symbol(joiner *self, const tl_objc_method *me
     const char *best = NULL;
     int best_score = -1;
     for (size_t i = 0; i < count && i < ALIAS_LIMIT; i++) {
-        const int score = !stem_length(aliases[i].name, trampoline_suffix) ? -1 : count > 1 ? likeness(self, method, aliases[i].name) : 0;
+        const int score = !stem_length(aliases[i].name, trampoline_suffix) ? -1
+                          : count > 1                                      ? likeness(self, method, aliases[i].name)
+                                                                           : 0;
         if (score > best_score) {
             best = aliases[i].name;
             best_score = score;
@@ -181,75 +191,93 @@ static tl_address only_callee(const tl_image *image, tl_address trampoline) {
     return found.has_others ? 0 : found.only;
 }
 
-/// Finds the symbol of the Swift method, with `suffix` after it, among those at `address`.
-static bool has_alias(const joiner *self, const tl_objc_method *method, tl_address address, const char *suffix) {
-    tl_image_symbol aliases[ALIAS_LIMIT];
-    const size_t count = tl_symbols_at(self->image, address, aliases, ALIAS_LIMIT);
-    const size_t length = stem_length(method->trampoline_symbol, trampoline_suffix);
-    for (size_t i = 0; i < count && i < ALIAS_LIMIT; i++)
-        if (strncmp(aliases[i].name, method->trampoline_symbol, length) == 0 &&
-            strncmp(aliases[i].name + length, suffix, strlen(suffix) + !*suffix) == 0)
-            return true;
-    return false;
+static uint64_t name_key(const tl_objc_method *method) {
+    return tl_hash(method->trampoline_symbol, stem_length(method->trampoline_symbol, trampoline_suffix));
 }
 
-/// The code in the slot that the class gives a named method, or null if it gives none.
-static const uint64_t *slot_by_name(const joiner *self, const tl_objc_method *method) {
-    const char *symbol = method->trampoline_symbol;
-    return tl_map_find(&self->slot_names, tl_hash(symbol, stem_length(symbol, trampoline_suffix)));
+/// What a name starts with, which tells its module.
+static uint64_t start_key(const char *name) {
+    uint64_t key = 1;
+    memcpy(&key, name, strnlen(name, sizeof key));
+    return key;
 }
 
-// The body has a slot, lies next to its trampoline or is called by it, so the file's names need no index.
+/// Looks for all the bodies in one pass over the symbols, which is cheaper than indexing their names.
+static void find_named_bodies(joiner *self) {
+    tl_image_symbol symbol;
+    tl_symbol_iterator symbols = tl_symbols_begin(self->image, TALON_SYMBOLS_DEFINED);
+    while (self->bodies.count > 0 && tl_symbols_next(&symbols, &symbol)) {
+        uint64_t *body = symbol.is_function && tl_map_find(&self->name_starts, start_key(symbol.name))
+                             ? tl_map_find(&self->bodies, tl_hash(symbol.name, strlen(symbol.name)))
+                             : NULL;
+        if (body)
+            *body = symbol.address;
+    }
+}
+
+bool tl_objc_is_clone(const tl_image *image, const tl_objc_method *method, tl_address code) {
+    tl_image_symbol symbol;
+    const size_t length = method->trampoline_symbol ? stem_length(method->trampoline_symbol, trampoline_suffix) : 0;
+    return length > 0 && tl_symbols_at(image, code, &symbol, 1) == 1 &&
+           strncmp(symbol.name, method->trampoline_symbol, length) == 0 &&
+           strncmp(symbol.name + length, "Tf", 2) == 0 && stem_length(symbol.name, merged_suffix) == 0;
+}
+
+// With no names, the function that the trampoline calls counts only if it has a slot or lies just before.
 static tl_address find_body(const joiner *self, const tl_objc_method *method) {
+    const uint64_t *named = method->trampoline_symbol ? tl_map_find(&self->bodies, name_key(method)) : NULL;
+    if (named && *named)
+        return *named;
     const tl_address callee = only_callee(self->image, method->implementation);
-    tl_range before;
-    if (!tl_function_containing(self->image, method->implementation - 1, &before))
-        before.start = 0;
-    if (!method->trampoline_symbol)
-        return callee && (callee == before.start || tl_map_find(&self->slots, callee)) ? callee : 0;
-    const uint64_t *slot = slot_by_name(self, method);
-    const tl_address places[] = {slot ? *slot : 0, before.start, callee,
-                                 tl_function_next_start(self->image, method->implementation)};
-    for (size_t i = 0; i < TL_COUNT(places); i++)
-        if (has_alias(self, method, places[i], ""))
-            return places[i];
-    return has_alias(self, method, callee, "T") ? callee : 0;
-}
-
-static bool has_slot(const joiner *self, const tl_objc_method *method) {
     if (method->trampoline_symbol)
-        return slot_by_name(self, method) != NULL;
-    return method->body && tl_map_find(&self->slots, method->body);
+        return tl_objc_is_clone(self->image, method, callee) ? callee : 0;
+    tl_range before;
+    const bool is_adjacent =
+        tl_function_containing(self->image, method->implementation - 1, &before) && before.start == callee;
+    return callee && (is_adjacent || tl_map_find(&self->slots, callee)) ? callee : 0;
 }
 
-static bool is_initializer(const tl_objc_method *method) {
-    const char *selector = method->selector;
-    return !method->is_class_method && strncmp(selector, "init", 4) == 0 && !(selector[4] >= 'a' && selector[4] <= 'z');
+static bool has_slot(joiner *self, const tl_objc_method *method) {
+    if (!method->trampoline_symbol)
+        return method->body && tl_map_find(&self->slots, method->body);
+    // An initializer's trampoline is named after its inner entry, "fc", and its slot after the allocating one, "fC".
+    const size_t length = stem_length(method->trampoline_symbol, "fcTo");
+    self->name.length = 0;
+    tl_text_append(&self->name, method->trampoline_symbol, length);
+    tl_text_add(&self->name, "fC");
+    return tl_map_find(&self->slot_names, length ? tl_hash(self->name.bytes, self->name.length) : name_key(method));
 }
 
-static unsigned exposure_of(const joiner *self, const tl_objc_method *method) {
+static unsigned exposure_of(joiner *self, const tl_objc_method *method) {
     // The compiler adds these to initialise and destroy stored properties, and only the runtime calls them.
     if (strncmp(method->selector, ".cxx_", 5) == 0)
         return TL_OBJC_EXPOSED;
-    if (has_slot(self, method))
-        return TL_OBJC_EXPOSED;
     const answer inherited = is_inherited(self, method);
+    // An overriding initializer is sent as a message even where its allocating entry has a slot.
+    const bool is_initializer = method->trampoline_symbol && stem_length(method->trampoline_symbol, "fcTo") > 0;
+    if (has_slot(self, method) && !(is_initializer && inherited == YES))
+        return TL_OBJC_EXPOSED;
     if (inherited == YES)
         return TL_OBJC_OVERRIDE;
-    const unsigned exposure = TL_OBJC_DYNAMIC | (inherited == UNKNOWN ? TL_OBJC_OVERRIDE : 0);
-    // Swift always reaches a class's own @objc initializer through a message.
-    return is_initializer(method) && method->owner->kind == TL_OBJC_CLASS ? exposure : exposure | TL_OBJC_EXPOSED;
+    return TL_OBJC_EXPOSED | TL_OBJC_DYNAMIC | (inherited == UNKNOWN ? TL_OBJC_OVERRIDE : 0);
+}
+
+static void note_method(joiner *self, tl_objc_method *method) {
+    const tl_objc_container *cls = class_of(method->owner);
+    self->out_of_memory |= cls && !tl_map_put(&self->declared, method_key(cls, method), 0);
+    method->trampoline_symbol = method->implementation ? find_trampoline_symbol(self, method) : NULL;
+    if (method->trampoline_symbol)
+        self->out_of_memory |= !tl_map_put(&self->bodies, name_key(method), 0) ||
+                               !tl_map_put(&self->name_starts, start_key(method->trampoline_symbol), 0);
 }
 
 static void join_container(joiner *self, tl_objc_container *container) {
-    note_slots(self, container->kind == TL_OBJC_CLASS ? container->descriptor : 0);
+    const bool is_swift_class = container->kind == TL_OBJC_CLASS && container->descriptor != 0;
+    note_slots(self, is_swift_class ? container->descriptor : 0);
     for (size_t i = 0; i < container->method_count; i++) {
         tl_objc_method *method = &container->methods[i];
-        if (method->implementation == 0)
-            continue;
-        method->trampoline_symbol = find_trampoline_symbol(self, method);
         // With no name to go by, only the methods of a Swift class are sure to be Swift's.
-        if (!method->trampoline_symbol && (container->kind != TL_OBJC_CLASS || container->descriptor == 0))
+        if (method->implementation == 0 || !(method->trampoline_symbol || is_swift_class))
             continue;
         method->body = find_body(self, method);
         method->exposure = exposure_of(self, method);
@@ -258,11 +286,10 @@ static void join_container(joiner *self, tl_objc_container *container) {
 
 bool tl_objc_join(const tl_image *image, tl_objc_metadata *metadata) {
     joiner self = {.image = image};
-    for (size_t i = 0; i < metadata->container_count; i++) {
-        const tl_objc_container *container = &metadata->containers[i], *cls = class_of(container);
-        for (size_t j = 0; cls && j < container->method_count; j++)
-            self.out_of_memory |= !tl_map_put(&self.declared, method_key(cls, &container->methods[j]), 0);
-    }
+    for (size_t i = 0; i < metadata->container_count; i++)
+        for (size_t j = 0; j < metadata->containers[i].method_count; j++)
+            note_method(&self, &metadata->containers[i].methods[j]);
+    find_named_bodies(&self);
     for (size_t i = 0; i < metadata->container_count && !self.out_of_memory; i++)
         if (metadata->containers[i].method_count > 0)
             join_container(&self, &metadata->containers[i]);
@@ -270,6 +297,8 @@ bool tl_objc_join(const tl_image *image, tl_objc_metadata *metadata) {
     tl_map_free(&self.declared);
     tl_map_free(&self.slots);
     tl_map_free(&self.slot_names);
+    tl_map_free(&self.bodies);
+    tl_map_free(&self.name_starts);
     tl_arena_free(&self.scratch);
     tl_text_free(&self.name);
     return succeeded && tl_objc_weigh_calls(image, metadata);

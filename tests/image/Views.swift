@@ -28,6 +28,8 @@ open class Fancy: MyUIView {
 }
 
 open class Model: NSObject, Delegate {
+    public override init() { super.init() }
+    @objc public init(view: UIView) { super.init() }
     @objc open dynamic func helloWorld() { work() }
     @objc open dynamic func neverCalled() { work() }
     open func didFinish() { work() }

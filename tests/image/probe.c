@@ -26,8 +26,8 @@ static uint64_t linked(tl_address address) {
 
 static bool print_info(void) {
     const talon_file_info *info = talon_file_get_info(file);
-    printf("path\t%s\narch\t%s\nexecutable\t%d\nstatic\t%d\npie\t%d\nswift\t%d\nlinks_swift\t%d\nobjc\t%d\n", info->path,
-           info->arch, info->is_executable, info->is_static, info->is_position_independent, info->has_swift,
+    printf("path\t%s\narch\t%s\nexecutable\t%d\nstatic\t%d\npie\t%d\nswift\t%d\nlinks_swift\t%d\nobjc\t%d\n",
+           info->path, info->arch, info->is_executable, info->is_static, info->is_position_independent, info->has_swift,
            info->links_swift, info->has_objc);
     printf("refuses\t%s\ndamage\t%s\n", text(info->refuses_libraries), text(image->damage));
     return true;

@@ -15,7 +15,7 @@ def dumped_entries(file):
     entries = {}
     for block in tool("llvm-dwarfdump", "--debug-info", file).stdout.split("\n\n"):
         if head := re.match(r"0x(\w+): ( *)DW_TAG_(\w+)", block):
-            entry = dict(re.findall(r"DW_AT_(\w+)\s+\((.*)", block))
+            entry = dict(re.findall(r"DW_AT_(?:MIPS_)?(\w+)\s+\((.*)", block))
             pieces = re.findall(r"\[0x(\w+), 0x(\w+)\)", block.partition("DW_AT_ranges")[2].partition("DW_AT_")[0])
             if "high_pc" in entry:
                 pieces = [(entry["low_pc"][2:-1], entry["high_pc"][2:-1])]
@@ -42,7 +42,9 @@ def expected_copies(file):
             caller = name(holders[-1], "linkage_name") or name(holders[-1], "name")
             start, end = min(entry["pieces"])[0], max(end for _, end in entry["pieces"])
             place = Path(entry["call_file"][1:-2]).name, int(entry.get("call_line", "0)")[:-1])
-            copies.append((name(entry, "linkage_name"), caller, holders[-1]["pieces"][0][0], start, end - start, *place))
+            copies.append(
+                (name(entry, "linkage_name"), caller, holders[-1]["pieces"][0][0], start, end - start, *place)
+            )
     assert copies
     return sorted(copies)
 

@@ -17,7 +17,7 @@ def readelf(option, file):
 
 def listed_symbols(file, table):
     text = readelf("--syms", file).split(f"Symbol table '{table}'")[1].split("Symbol table")[0]
-    rows = re.findall(r"^ *\d+: (\w+) +\w+ (\w+) +\w+ +\w+ +(?:\[.*\] +)?(\w+) (\S+)", text, re.M)
+    rows = re.findall(r"^ *\d+: (\w+) +\w+ (\w+) +\w+ +\w+ +(?:\[.*\] +)?(\w+) (.+)", text, re.M)
     return [(int(value, 16), kind, section, name) for value, kind, section, name in rows]
 
 
@@ -53,7 +53,7 @@ def library(request):
 def test_pointers_are_what_the_relocations_say(library):
     expected, read = relocated(library), pointers(library)
     assert len(expected) > 30
-    assert {place: read.get(place) for place in expected} == expected
+    assert {place: read.get(place, 0) for place in expected} == expected
 
 
 @pytest.mark.parametrize("prefix", ["", "live:"])
@@ -61,7 +61,9 @@ def test_symbols_match_readelf(library, prefix):
     has_table = "'.symtab'" in readelf("--syms", library)
     assert symbols("defined", f"{prefix}{library}") == defined(library, ".symtab" if has_table else ".dynsym")
     assert symbols("exported", f"{prefix}{library}") == defined(library, ".dynsym")
-    imported = {(0, name.split("@")[0]) for _, _, section, name in listed_symbols(library, ".dynsym") if section == "UND"}
+    imported = {
+        (0, name.split("@")[0]) for _, _, section, name in listed_symbols(library, ".dynsym") if section == "UND"
+    }
     assert symbols("imported", f"{prefix}{library}") == imported
 
 
@@ -74,7 +76,9 @@ def test_functions_are_the_unwind_records(library, prefix):
 
 
 def test_slots_have_their_names_before_lazy_binding_fills_them(library):
-    named = re.findall(r"^0*(\w+) +\w+ R_\w+_(64|ABS64|GLOB_DAT|JUMP_SLOT) +\w+ ([^@ ]+)", readelf("--relocs", library), re.M)
+    named = re.findall(
+        r"^0*(\w+) +\w+ R_\w+_(64|ABS64|GLOB_DAT|JUMP_SLOT) +\w+ ([^@ ]+)", readelf("--relocs", library), re.M
+    )
     expected = sorted([place, name, "data" if kind.endswith("64") else "got"] for place, kind, name in named)
     assert sorted(probe("slots", library)) == sorted(probe("slots", f"live:{library}")) == expected
 
@@ -133,8 +137,7 @@ def test_every_form_of_relocation_gives_the_same_pointers(form, tmp_path):
     read = pointers(binary)
     expected = [at["hidden"], at["hidden"] + 4, at["hidden"] + 8, at["exported"] + 8, ("puts", 0)]
     assert [read[at["pointers"] + 8 * index] for index in range(5)] == expected
-    if form != "non-pie":  # There it points just past a copy of the variable, which names nothing.
-        assert read[at["pointers"] + 40] == ("stdout", 8)
+    assert read[at["pointers"] + 40] == ("stdout", 4)
     assert (0, "puts") in symbols("imported", binary)
 
 

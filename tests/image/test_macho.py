@@ -30,7 +30,10 @@ def plain(name):
 
 
 def exports(binary):
-    return {(int(at, 16), plain(name)) for at, name in re.findall(r"^0x(\w+) +(\S+)", objdump(binary, "--exports-trie"), re.M)}
+    return {
+        (int(at, 16), plain(name))
+        for at, name in re.findall(r"^0x(\w+) +(\S+)", objdump(binary, "--exports-trie"), re.M)
+    }
 
 
 def test_pointers_are_what_the_fixups_say(binary):
@@ -58,20 +61,26 @@ def test_pointers_are_what_the_fixups_say(binary):
 
 def test_symbols_match_nm_and_the_export_trie(binary):
     lines = llvm("nm", f"--arch={binary[1]}", binary[0]).splitlines()
-    assert symbols("defined", *binary) == {(int(line[:16], 16), plain(line[19:])) for line in lines if line[17] in "tTdDsSbB"}
+    assert symbols("defined", *binary) == {
+        (int(line[:16], 16), plain(line[19:])) for line in lines if line[17] in "tTdDsSbB"
+    }
     assert symbols("imported", *binary) == {(0, plain(line[19:])) for line in lines if line[17] == "U"}
     assert symbols("exported", *binary) == exports(binary)
 
 
 def test_functions_start_where_the_table_says(binary):
-    expected = [int(address, 16) for address in re.findall(r"^[0-9a-f]{16}$", objdump(binary, "--function-starts"), re.M)]
+    expected = [
+        int(address, 16) for address in re.findall(r"^[0-9a-f]{16}$", objdump(binary, "--function-starts"), re.M)
+    ]
     assert expected
     assert [int(start, 16) for start, _ in probe("functions", *binary)] == expected
 
 
 def test_got_slots_have_the_names_of_the_indirect_symbols(binary):
     tables = [part for part in objdump(binary, "--indirect-symbols").split("Indirect symbols") if "stubs)" not in part]
-    expected = {(int(place, 16), plain(name)) for place, name in re.findall(r"^0x(\w+) +\d+ (\S+)", "".join(tables), re.M)}
+    expected = {
+        (int(place, 16), plain(name)) for place, name in re.findall(r"^0x(\w+) +\d+ (\S+)", "".join(tables), re.M)
+    }
     assert expected
     assert {(int(place, 16), name) for place, name, kind in probe("slots", *binary) if kind == "got"} == expected
 
@@ -111,7 +120,9 @@ def rechained(chain_format, path):
 def test_other_chain_formats_read_as_lief_reads_them(chain_format, tmp_path):
     file, places = rechained(chain_format, tmp_path / "rechained")
     parsed = lief.parse(file)
-    expected = {rebase.address: rebase.target for rebase in parsed.relocations if isinstance(rebase, lief.MachO.RelocationFixup)}
+    expected = {
+        rebase.address: rebase.target for rebase in parsed.relocations if isinstance(rebase, lief.MachO.RelocationFixup)
+    }
     expected |= {bind.address: (plain(bind.symbol.name), bind.addend) for bind in parsed.dyld_chained_fixups.bindings}
     assert sorted(expected) == places
     read = pointers(file)

@@ -5,6 +5,7 @@ import struct
 
 import lief
 import pytest
+from harness import TOOLCHAIN, tool
 from probing import CORPUS, llvm, probe, real, symbols, views
 
 VIEW, FANCY, MODEL = "_TtC4Demo8MyUIView", "_TtC4Demo5Fancy", "_TtC4Demo5Model"
@@ -49,6 +50,8 @@ def test_tells_overrides_from_objc_and_dynamic(build):
         (VIEW, "-setOther:"): "@objc",
         (VIEW, "-sealed"): "@objc",
         (FANCY, "-foo"): "@objc",
+        (MODEL, "-initWithView:"): "@objc",
+        (MODEL, "-init"): "override",
         (VIEW, "-layoutSubviews"): "override",
         (VIEW, "-obscureMethod"): "override",
         (VIEW, "-init"): "override",
@@ -108,7 +111,9 @@ def test_a_damaged_list_costs_only_itself(tmp_path):
     struct.pack_into("<I", data, address + 4, 0xFFFFFFF0)
     (tmp_path / "damaged").write_bytes(data)
     rows = probe("objc", tmp_path / "damaged")
-    assert [row[1] for row in rows if row[0] == "problem"] == [f"the Objective-C method list at {address:#x} is damaged"]
+    assert [row[1] for row in rows if row[0] == "problem"] == [
+        f"the Objective-C method list at {address:#x} is damaged"
+    ]
     assert {"-helloWorld", "-layoutSubviews"} <= {row[1] for row in rows}
 
 
@@ -122,7 +127,10 @@ def test_real_files_agree_with_their_symbols(name, arch):
     named = [re.fullmatch(r"([-+])\[\S+ (\S+)\]", line[19:]) and line for line in lines]
     written_in_objc = {(int(line[:16], 16), line[19] + line.split()[-1][:-1]) for line in named if line}
     assert written_in_objc <= implemented
+    # Closures and local functions that C calls have trampolines too, and no selector.
     trampolines = {line[20:] for line in lines if re.fullmatch(r"_\$s.*To", line[19:])}
+    spelled = tool(TOOLCHAIN / "bin/swift-demangle", "--compact", input="\n".join(trampolines)).stdout.splitlines()
+    trampolines = {name for name, text in zip(trampolines, spelled, strict=True) if not re.search(r" #\d+ ", text)}
     assert {row[5] for row in rows} - {"-"} == trampolines
     code = {line[20:]: int(line[:16], 16) for line in lines}
     for row in rows:

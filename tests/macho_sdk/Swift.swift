@@ -1,6 +1,8 @@
 // The least standard library that lets the compiler emit classes for Apple's systems, where we have no SDK.
 
-precedencegroup AssignmentPrecedence { assignment: true }
+precedencegroup AssignmentPrecedence {
+    assignment: true
+}
 
 public typealias Void = ()
 public typealias AnyObject = Builtin.AnyObject
