@@ -11,6 +11,7 @@ from pathlib import Path
 import harness
 
 FIXTURES = harness.ROOT / "tests/run/fixtures"
+OPTIMISED = ["-O", "-g", "-Xllvm", "-sil-disable-pass=function-signature-opts"]
 ROUNDS = 200
 SAVES = 5
 
@@ -62,10 +63,10 @@ def time_swaps(app: Path, folder: Path) -> None:
 
 def main() -> None:
     source = FIXTURES / "App.swift"
-    app = harness.swift_program("App", source, "-O")
-    linked = harness.swift_program("App", source, "-O", "-Xlinker", "--no-as-needed", *harness.LINK_TALON)
+    app = harness.swift_program("App", source, *OPTIMISED)
+    linked = harness.swift_program("App", source, *OPTIMISED, "-Xlinker", "--no-as-needed", *harness.LINK_TALON)
     compare_starts("Start to exit of a small program", app, {"linked with libtalon.so": [str(linked)]})
-    foundation = ["-O", "-Xfrontend", "-import-module", "-Xfrontend", "Foundation", "-static-stdlib"]
+    foundation = [*OPTIMISED, "-Xfrontend", "-import-module", "-Xfrontend", "Foundation", "-static-stdlib"]
     compare_starts("The same with Foundation, -static-stdlib", harness.swift_program("App", source, *foundation), {})
     with tempfile.TemporaryDirectory() as folder:
         time_swaps(harness.swift_program("App", source), Path(folder))

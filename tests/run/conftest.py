@@ -6,6 +6,8 @@ import pytest
 SOURCES = Path(__file__).parent / "fixtures"
 # As `swift build -c release --static-swift-stdlib` links.
 STATIC = ["-O", "-g", "-static-stdlib", "-Xlinker", "--gc-sections"]
+# The fixture's methods ignore `self`, and a hook cannot reach the clones that would go without it.
+STATIC += ["-Xllvm", "-sil-disable-pass=function-signature-opts"]
 
 
 @pytest.fixture(scope="session")

@@ -193,7 +193,10 @@ def test_the_modules_of_a_swiftpm_build_are_found(tmp_path):
         "Sources/Rates/include/rates.h": "int rate(void);",
         "Sources/Rates/rates.c": "int rate(void) { return 7; }",
         "Sources/tool/main.swift": """import Rates
-            class Till { @inline(never) func price() -> Int32 { rate() } }
+            class Till {
+                var sold: Int32 = 0
+                @inline(never) func price() -> Int32 { sold += 1; return sold * rate() }
+            }
             print(Till().price())""",
         "Fix.swift": """import Rates
             @testable import tool
