@@ -42,8 +42,8 @@ endfunction()
 
 if(CMAKE_CROSSCOMPILING_EMULATOR)
   target_sources(talon_cli PRIVATE tests/emulated_exec.c)
-  set_source_files_properties(tests/emulated_exec.c PROPERTIES
-    COMPILE_DEFINITIONS TALON_EMULATOR="${CMAKE_CROSSCOMPILING_EMULATOR}")
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR [[","]] words)
+  set_source_files_properties(tests/emulated_exec.c PROPERTIES COMPILE_DEFINITIONS TALON_EMULATOR="${words}")
 endif()
 
 # talon_swift_fixture(MODULE SOURCES FILE... [FLAGS FLAG...] [LINK_TO TEST...] [USED_BY TEST...])

@@ -1,6 +1,7 @@
 // Linked into the command when the tests run under an emulator. The kernel cannot start a program for another CPU, so
 // this execve() hands such a program to the emulator, as binfmt_misc would.
 #include <errno.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,12 +12,9 @@ int execve(const char *path, char *const argv[], char *const envp[]) {
     size_t count = 0;
     while (argv[count])
         count++;
-    const char *words[count + 4];
-    words[0] = TALON_EMULATOR;
-    words[1] = "-0";
-    words[2] = argv[0];
-    words[3] = path;
-    for (size_t i = 1; i <= count; i++)
-        words[3 + i] = argv[i];
-    return (int)syscall(SYS_execve, TALON_EMULATOR, words, envp);
+    const char *start[] = {TALON_EMULATOR, "-0", argv[0], path};
+    const char *words[sizeof start / sizeof *start + count];
+    memcpy(words, start, sizeof start);
+    memcpy(words + sizeof start / sizeof *start, argv + 1, count * sizeof *argv);
+    return (int)syscall(SYS_execve, words[0], words, envp);
 }

@@ -29,7 +29,7 @@ TARGET = _target["name"]  # "native", "swift-6.0", "arm64" or "asan"
 CPU = "x86_64" if _target["cpu"] == "x86_64" else "arm64"
 SWIFTC = _target["swiftc"]
 CC = [word for word in _target["cc"].split(";") if word]
-EMULATOR = [_target["emulator"]] if _target["emulator"] else []
+EMULATOR = [word for word in _target["emulator"].split(";") if word]
 SYSROOT = Path(_target["sysroot"] or "/")
 
 os.environ["TALON_SWIFTC"] = SWIFTC

@@ -6,7 +6,7 @@ talon_fetch_target(swift-6.0)
 set(TALON_TARGET swift-6.0)
 set(TALON_SWIFTC ${tree}/bin/swiftc CACHE FILEPATH "")
 set(TALON_C_OPTIONS
-  -Wl,--dynamic-linker=${tree}/usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2
+  -specs=${tree}/gcc.specs
   -Wl,--disable-new-dtags,-rpath,${tree}/usr/lib/x86_64-linux-gnu
   # The Swift libraries need names that this machine's C library lacks. bfd allows that only in part.
   -fuse-ld=gold -Wl,--allow-shlib-undefined)

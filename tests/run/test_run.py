@@ -86,8 +86,7 @@ def test_the_environment_is_as_it_was(app, loud, preload):
     given |= {} if preload is None else {"LD_PRELOAD": preload}
     plain = harness.run(app, "environment", env=given).stdout.splitlines()[1:]
     hooked = talon(*loud, app, "environment", env=given).stdout.splitlines()[1:]
-    # The script that starts an emulator reorders the variables.
-    assert sorted(hooked) == sorted(plain) if harness.EMULATOR else hooked == plain
+    assert hooked == plain
 
 
 def test_the_status_and_standard_error_pass_through(app, loud):
@@ -303,6 +302,7 @@ def test_a_program_that_would_run_unhooked_is_refused(app, tmp_path):
 
 
 @linux_only
+@pytest.mark.skipif(harness.TARGET in ("swift-6.0", "arm64"), reason="Debian's Swift cannot link -static-executable")
 def test_a_static_program_is_refused():
     program = harness.swift_program("App", harness.ROOT / "examples/hello/App.swift", "-static-executable")
     assert "-static-stdlib in place of -static-executable" in refusal(program)
