@@ -36,6 +36,9 @@
 //   TL_LOAD_RESULTS base, at              result_gpr, result_fpr and x87, but not error
 //
 // None of them changes the scratch registers r11, x16 and x17. TL_SYMBOL(name) is the assembler's name of a C symbol.
+//
+//   TL_STEP name, function                a Swift function, sync or async, whose body is C: see tl_step
+//   TL_ASYNC_RETURN                       returns from an async function that has no arguments on the stack
 #ifdef __APPLE__
 #define TL_SYMBOL(name) _##name
 #else
@@ -104,6 +107,13 @@ _Static_assert(offsetof(tl_frame, indirect) == TL_FRAME_INDIRECT && offsetof(tl_
                    offsetof(tl_frame, result_fpr) == TL_FRAME_RESULT_FPR && offsetof(tl_frame, x87) == TL_FRAME_X87 &&
                    sizeof(tl_frame) == TL_FRAME_SIZE,
                "the assembler's offsets are those of tl_frame");
+
+/// What the C function of a TL_STEP returns. It takes the saved frame, and what r11 or x17 held.
+typedef struct tl_step {
+    /// The bare address to jump to, with the argument registers of the frame. Null returns its results and error.
+    const void *TALON_NULLABLE code;
+    size_t popped; ///< Bytes of stack arguments that an async function drops before the jump.
+} tl_step;
 
 /// Calls `code`, a Swift function, with the argument registers of `frame`, and stores the results and the error there.
 /// `stack_size` bytes, a multiple of 8, are copied from `frame->stack`. `frame->x87_count` says how many x87 results

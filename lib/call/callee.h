@@ -9,14 +9,22 @@
 
 TALON_BEGIN
 
+struct tl_code;
+
 /// Any thread may read through it.
 typedef struct tl_callee tl_callee;
 
 /// Lowers the function with the mangled name `symbol`: a function, method, accessor, initializer or deinitializer,
-/// or a dispatch thunk or method descriptor of one. Generic ones take their types from each frame. Specialisations,
-/// closures and the like are refused by name. It calls into the Swift runtime, and takes some tens of microseconds.
+/// or a dispatch thunk or method descriptor of one. Generic ones take their types from each frame. A specialisation is
+/// followed where its symbol settles its arguments; others, closures and the like are refused by name. It calls into
+/// the Swift runtime, and takes some tens of microseconds.
 talon_status tl_callee_create(const char *symbol, tl_callee *TALON_NULLABLE *TALON_NONNULL callee,
                               talon_error *TALON_NULLABLE error);
+
+/// As that, and better where the code is at hand: it tells an async getter, and often whether a method is mutating.
+talon_status tl_callee_of_code(const struct tl_code *code, tl_callee *TALON_NULLABLE *TALON_NONNULL callee,
+                               talon_error *TALON_NULLABLE error);
+
 void tl_callee_release(tl_callee *TALON_NULLABLE callee);
 
 size_t tl_callee_argument_count(const tl_callee *callee);

@@ -53,5 +53,42 @@
     ldp x2, x3, [\base, #\at + TL_FRAME_RESULT_GPR + 16]
 .endm
 
+// Every argument register is live, and x17.
+.macro TL_STEP name, function
+TL_FUNCTION \name
+    TL_LANDING_PAD
+    stp x29, x30, [sp, #-16]!
+    mov x29, sp
+    .cfi_def_cfa w29, 16
+    .cfi_offset w30, -8
+    .cfi_offset w29, -16
+    sub sp, sp, #TL_FRAME_SIZE
+    TL_SAVE_ARGUMENTS sp, 0
+    add x9, x29, #16
+    str x9, [sp, #TL_FRAME_STACK]
+    mov x0, sp
+    mov x1, x17
+    bl \function
+    cbnz x0, 94f
+    TL_LOAD_RESULTS sp, 0
+    ldr x21, [sp, #TL_FRAME_ERROR]
+    mov sp, x29
+    ldp x29, x30, [sp], #16
+    ret
+94:
+    mov x16, x0
+    add x17, x29, x1
+    TL_LOAD_ARGUMENTS sp, 0
+    TL_LOAD_SWIFT_REGISTERS sp, 0
+    ldp x29, x30, [x29]
+    add sp, x17, #16
+    br x16
+TL_END \name
+.endm
+
+.macro TL_ASYNC_RETURN
+    ret
+.endm
+
 // clang-format on
 #endif

@@ -65,29 +65,29 @@
     TL_SAVE_RESULT_REGISTERS \base, \at
     xorl %r10d, %r10d
     fnstsw %ax
-    testl $TL_X87_TOP, %eax
-    jz .Lsaved\@
+    testl $(TL_X87_TOP), %eax
+    jz 91f
     .irp n, 0, 1
     fxam
     fnstsw %ax
-    andl $TL_X87_CLASS, %eax
-    cmpl $TL_X87_EMPTY, %eax
-    je .Lsaved\@
+    andl $(TL_X87_CLASS), %eax
+    cmpl $(TL_X87_EMPTY), %eax
+    je 91f
     fstpt \at + TL_FRAME_X87 + 16 * \n(\base)
     incl %r10d
     .endr
-.Lsaved\@:
+91:
     movq %r10, \at + TL_FRAME_X87_COUNT(\base)
 .endm
 
 .macro TL_LOAD_RESULTS base, at
     cmpq $1, \at + TL_FRAME_X87_COUNT(\base)
-    jb .Lnone\@
-    je .Lone\@
+    jb 93f
+    je 92f
     fldt \at + TL_FRAME_X87 + 16(\base)
-.Lone\@:
+92:
     fldt \at + TL_FRAME_X87(\base)
-.Lnone\@:
+93:
     .irp n, 0, 1, 2, 3
     movaps \at + TL_FRAME_RESULT_FPR + 16 * \n(\base), %xmm\n
     .endr
@@ -95,6 +95,52 @@
     movq \at + TL_FRAME_RESULT_GPR + 8(\base), %rdx
     movq \at + TL_FRAME_RESULT_GPR + 16(\base), %rcx
     movq \at + TL_FRAME_RESULT_GPR + 24(\base), %r8
+.endm
+
+// Every argument register is live, and r11.
+.macro TL_STEP name, function
+TL_FUNCTION \name
+    TL_LANDING_PAD
+    pushq %rbp
+    .cfi_def_cfa_offset 16
+    .cfi_offset %rbp, -16
+    movq %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    subq $(TL_FRAME_SIZE), %rsp
+    TL_SAVE_ARGUMENTS %rsp, 0
+    leaq 16(%rbp), %rax
+    movq %rax, TL_FRAME_STACK(%rsp)
+    movq %rsp, %rdi
+    movq %r11, %rsi
+    callq \function
+    testq %rax, %rax
+    jnz 94f
+    TL_LOAD_RESULTS %rsp, 0
+    movq TL_FRAME_ERROR(%rsp), %r12
+    .cfi_remember_state
+    leave
+    .cfi_def_cfa %rsp, 8
+    retq
+    .cfi_restore_state
+94:
+    movq %rax, %r11
+    leaq 8(%rbp, %rdx), %r10
+    movq 8(%rbp), %rax
+    movq %rax, (%r10)
+    TL_LOAD_ARGUMENTS %rsp, 0
+    TL_LOAD_SWIFT_REGISTERS %rsp, 0
+    movq (%rbp), %rbp
+    .cfi_def_cfa %r10, 8
+    .cfi_restore %rbp
+    movq %r10, %rsp
+    .cfi_def_cfa %rsp, 8
+    jmpq *%r11
+TL_END \name
+.endm
+
+// The word above the return address belongs to an async callee.
+.macro TL_ASYNC_RETURN
+    retq $(8)
 .endm
 
 // clang-format on

@@ -20,6 +20,13 @@ typedef enum talon_self_convention {
     TALON_SELF_CONSUMING, ///< `consuming`
 } talon_self_convention;
 
+/// Whether a getter throws. Its symbol does not say.
+typedef enum talon_getter_effect {
+    TALON_GETTER_UNSTATED, ///< Right for any getter that is not async. Preparing an async one fails.
+    TALON_GETTER_RETURNS,
+    TALON_GETTER_THROWS, ///< With plain `throws`.
+} talon_getter_effect;
+
 /// All zeros, with `size` set, gives the defaults.
 typedef struct talon_call_options {
     size_t size; ///< sizeof(talon_call_options)
@@ -31,6 +38,7 @@ typedef struct talon_call_options {
     const talon_type *TALON_NONNULL const *TALON_NULLABLE generic_arguments;
     size_t generic_argument_count;
     talon_self_convention self_convention;
+    talon_getter_effect getter_effect;
     bool skip_dispatch; ///< Call the named class's own implementation, as `super` does.
 } talon_call_options;
 
@@ -40,6 +48,11 @@ TALON_API talon_status talon_call_prepare(const char *name, const talon_call_opt
                                           talon_call *TALON_NULLABLE *TALON_NONNULL call,
                                           talon_error *TALON_NULLABLE error);
 
+/// Prepares calls to closures of a function type, such as a function's result. The closure is then the call's `self`.
+TALON_API talon_status talon_call_prepare_closure(const talon_type *type,
+                                                  talon_call *TALON_NULLABLE *TALON_NONNULL call,
+                                                  talon_error *TALON_NULLABLE error);
+
 /// Frees a call. Async calls that were started with it go on.
 TALON_API void talon_call_release(talon_call *TALON_NULLABLE call);
 
@@ -47,6 +60,7 @@ typedef enum talon_call_dispatch {
     TALON_CALL_DIRECT,
     TALON_CALL_VTABLE,  ///< The slot is read from self at every call, so overrides and hooks apply.
     TALON_CALL_WITNESS, ///< Through the conformance of `self_type`.
+    TALON_CALL_CLOSURE,
 } talon_call_dispatch;
 
 /// What a prepared call takes and gives. Later versions may add members at the end.
@@ -85,7 +99,8 @@ typedef void talon_completion(talon_value result, const talon_thrown *TALON_NULL
                               void *TALON_NULLABLE context);
 
 /// Starts an async function in a new detached task, and returns. Self and the arguments are copied first; only `inout`
-/// ones, and the self of a mutating method, must live until `completion` runs. On failure it never runs.
+/// ones must live until `completion` runs, and a struct or enum self unless the options say that it is not mutated.
+/// On failure `completion` never runs.
 TALON_API talon_status talon_call_start(const talon_call *call, talon_value self,
                                         const talon_value *TALON_NULLABLE arguments, size_t count,
                                         talon_completion *completion, void *TALON_NULLABLE context,

@@ -92,16 +92,26 @@ typedef struct talon_lowering {
     /// Zero the error register (r12, x21) before the call. Non-zero after it means a throw: the register holds an owned
     /// `any Error`, unless the error is typed.
     bool throws;
+    bool may_throw; ///< A getter, whose symbol does not say. Unless it is async, treating it as throwing is safe.
     bool has_typed_error;
     talon_lowered_value typed_error; ///< Like `result`.
 } talon_lowering;
+
+/// Remembers what it has learnt of a file's types. It serves one thread at a time, and must not outlive the file.
+typedef struct talon_lowerer talon_lowerer;
+
+TALON_API talon_status talon_lowerer_create(const talon_file *file,
+                                            talon_lowerer *TALON_NULLABLE *TALON_NONNULL lowerer,
+                                            talon_error *TALON_NULLABLE error);
+
+TALON_API void talon_lowerer_release(talon_lowerer *TALON_NULLABLE lowerer);
 
 /// Lowers the function that `symbol` names, for the file's CPU: a function, method, accessor or initializer, or its
 /// dispatch thunk or method descriptor. The symbol need not be in the file.
 ///
 /// A struct or enum of another module can be lowered only if it is in the standard library, or the signature passes it
 /// by address anyway. TALON_ERROR_UNSUPPORTED names the type or feature that stands in the way.
-TALON_API talon_status talon_lowering_create(const talon_file *file, const char *symbol,
+TALON_API talon_status talon_lowering_create(talon_lowerer *lowerer, const char *symbol,
                                              talon_lowering *TALON_NULLABLE *TALON_NONNULL lowering,
                                              talon_error *TALON_NULLABLE error);
 

@@ -7,6 +7,7 @@
 #include "coverage.h"
 #include "demangle.h"
 #include "file.h"
+#include "handler.h"
 #include "hook.h"
 #include "library.h"
 #include "lowering.h"

@@ -85,6 +85,10 @@ TALON_API talon_status talon_value_create_nil(talon_value destination, talon_err
 /// Stores a view of what an optional holds. False for nil, and for a value that is no optional.
 TALON_API bool talon_value_get_wrapped(talon_value optional, talon_value *wrapped);
 
+/// A view of what `Any` or another existential holds, with its own type; of an object, with its own class. Any other
+/// value is returned as it is.
+TALON_API talon_value talon_value_get_concrete(talon_value value);
+
 /// Ends the life of a value that the caller owns. Its storage stays the caller's.
 TALON_API void talon_value_destroy(talon_value value);
 

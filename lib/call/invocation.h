@@ -1,0 +1,24 @@
+// Serving a call from Swift with a C handler.
+#ifndef TL_CALL_INVOCATION_H
+#define TL_CALL_INVOCATION_H
+
+#include "call/callee_record.h"
+
+#include <talon/handler.h>
+
+TALON_BEGIN
+
+typedef struct tl_handling {
+    const tl_callee *callee;
+    talon_handler *handler;
+    void *TALON_NULLABLE context;
+    const void *TALON_NULLABLE next; ///< The code of the next hook; null for a closure.
+    size_t context_size;             ///< The async context that it needs.
+} tl_handling;
+
+/// Runs the handler for the call in `frame`, and says how the TL_STEP that saved the frame goes on.
+tl_step tl_invocation_run(const tl_handling *handling, tl_frame *frame);
+
+TALON_END
+
+#endif
