@@ -13,12 +13,13 @@
 typedef void abandon_function(void *object, const talon_type *type, size_t size, size_t alignment_mask);
 
 typedef struct runtime_entries {
-    tl_entry *allocate, *deallocate;
+    tl_entry *allocate, *deallocate, *release;
     tl_entry *abandon; ///< Frees an object whose init failed. A program with a static runtime may lack it.
 } runtime_entries;
 
 tl_allocate_function *tl_original_allocate;
 tl_deallocate_function *tl_original_deallocate;
+tl_release_function *tl_original_release;
 static abandon_function *original_abandon;
 
 // tl_lock() guards these. Allocating threads read the watcher without it.
@@ -80,11 +81,13 @@ talon_status tl_redirect_prepare(talon_error *error) {
     runtime_entries found = {0};
     TL_TRY(prepare_entry("swift_allocObject", false, &found.allocate, error));
     TL_TRY(prepare_entry("swift_deallocClassInstance", false, &found.deallocate, error));
+    TL_TRY(prepare_entry("swift_release", false, &found.release, error));
     TL_TRY(prepare_entry("swift_deallocPartialClassInstance", true, &found.abandon, error));
     tl_lock();
     if (!entries.allocate) {
         entries = found;
         original_abandon = (abandon_function *)original_of(found.abandon);
+        tl_original_release = (tl_release_function *)original_of(found.release);
         tl_original_deallocate = (tl_deallocate_function *)original_of(found.deallocate);
         __atomic_store_n(&tl_original_allocate, (tl_allocate_function *)original_of(found.allocate), __ATOMIC_RELEASE);
     }
@@ -104,6 +107,7 @@ static talon_status redirect(bool has_pools, bool is_watched, talon_error *error
     tl_deallocate_function *deallocate = is_watched ? watched_deallocate : has_pools ? tl_pool_deallocate : NULL;
     tl_transaction transaction = {0};
     send(&transaction, entries.abandon, is_watched ? (const void *)watched_abandon : NULL);
+    send(&transaction, entries.release, has_pools ? (const void *)tl_pool_release : NULL);
     send(&transaction, entries.deallocate, (const void *)deallocate);
     send(&transaction, entries.allocate, (const void *)allocate);
     return tl_transaction_commit(&transaction, error);

@@ -3,7 +3,9 @@
 #ifndef TL_OBJECT_COUNTS_H
 #define TL_OBJECT_COUNTS_H
 
-#include "meta/abi.h"
+#include "arch/method.h"
+#include "arch/signing.h"
+#include "meta/live.h"
 
 #include <talon/object.h>
 
@@ -25,11 +27,25 @@ enum {
 
 /// One strong reference, the unowned one that the strong ones share, and the bit that spares Objective-C's clean-up.
 #define TL_COUNTS_NEW UINT64_C(3)
+/// The same for an object that the runtime must not free, which has one more unowned reference.
+#define TL_COUNTS_NEW_IN_PLACE (TL_COUNTS_NEW + (1 << TL_COUNTS_UNOWNED_SHIFT))
 /// An object at the end of deinit that nothing refers to in any way.
 #define TL_COUNTS_FORGOTTEN (TL_COUNTS_NEW | UINT64_C(1) << TL_COUNTS_DEINITIALIZING_SHIFT)
 
 static inline uint64_t *tl_counts_word(const void *object) {
     return (uint64_t *)((uintptr_t)object + TL_OBJECT_REFCOUNTS);
+}
+
+/// Releases an object whose word, read with acquire order, was one of the two new ones. The caller has the only
+/// reference of any kind, so no other thread can touch the counts, and the runtime's atomic exchange is not needed.
+static inline void tl_release_unshared(void *object, uint64_t word) {
+    const talon_class *type = tl_pointer_strip(*(const talon_class *const *)object);
+    __atomic_store_n(tl_counts_word(object), word | UINT64_C(1) << TL_COUNTS_DEINITIALIZING_SHIFT, __ATOMIC_RELAXED);
+    tl_method_call(object, tl_pointer_sign(*tl_live_destructor_slot(type), TL_SCHEMA_C_FUNCTION, NULL));
+}
+
+static inline bool tl_counts_are_immortal(uint64_t word) {
+    return word >> TL_COUNTS_SLOW_SHIFT && (uint32_t)word == UINT32_MAX;
 }
 
 /// The counts as the runtime keeps them, with the references that it holds for itself.

@@ -89,7 +89,7 @@ static size_t home_slot(const talon_class *type) {
 }
 
 /// SLOT_COUNT if the class has no open pool.
-static size_t slot_of(const talon_class *type) {
+static inline size_t slot_of(const talon_class *type) {
     for (size_t i = 0, slot = home_slot(type); i < SLOT_COUNT; i++, slot = (slot + 1) % SLOT_COUNT) {
         const talon_class *gate = __atomic_load_n(&gates[slot], __ATOMIC_ACQUIRE);
         if (gate == type)
@@ -324,6 +324,22 @@ void tl_pool_deallocate(void *object, size_t size, size_t alignment_mask) {
         leave(cache);
     }
     deallocate_slowly(dead, size, alignment_mask);
+}
+
+/// Half the cost of a pooled object's life is the atomic exchange in its last release, which an unshared object does
+/// not need. Every release in the process comes here, so the common ones are done on the spot and cost no more.
+void tl_pool_release(void *object) {
+    const uint64_t one_strong = UINT64_C(1) << TL_COUNTS_STRONG_SHIFT;
+    if ((intptr_t)object <= 0)
+        return;
+    uint64_t word = __atomic_load_n(tl_counts_word(object), __ATOMIC_ACQUIRE);
+    while ((int64_t)word >= (int64_t)one_strong)
+        if (__atomic_compare_exchange_n(tl_counts_word(object), &word, word - one_strong, true, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+            return;
+    if (word == TL_COUNTS_NEW && slot_of(class_of(object)) < SLOT_COUNT)
+        tl_release_unshared(object, word);
+    else if (!tl_counts_are_immortal(word))
+        tl_original_release(object);
 }
 
 // The life of a pool. All of this holds tl_lock().

@@ -90,7 +90,7 @@ static size_t bits_of(uint64_t word, unsigned shift, unsigned count) {
 tl_counts tl_counts_read(const void *object) {
     uint64_t word = __atomic_load_n(tl_counts_word(object), __ATOMIC_ACQUIRE);
     tl_counts counts = {0};
-    if (word >> TL_COUNTS_SLOW_SHIFT && (uint32_t)word == UINT32_MAX)
+    if (tl_counts_are_immortal(word))
         return (tl_counts){.is_immortal = true};
     if (word >> TL_COUNTS_SLOW_SHIFT) {
         char *table = (char *)(bits_of(word, 0, TL_SIDE_TABLE_POINTER_BITS) << TL_SIDE_TABLE_POINTER_SHIFT);
