@@ -6,7 +6,8 @@
 
 TALON_BEGIN
 
-/// Calls a method that takes nothing but self, such as a destructor. On arm64e `code` is signed as a C function pointer.
+/// Calls a method that takes nothing but self, such as a destructor. On arm64e `code` is signed as a C function
+/// pointer.
 void tl_method_call(void *self, const void *code);
 
 TALON_END

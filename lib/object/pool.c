@@ -334,7 +334,8 @@ void tl_pool_release(void *object) {
         return;
     uint64_t word = __atomic_load_n(tl_counts_word(object), __ATOMIC_ACQUIRE);
     while ((int64_t)word >= (int64_t)one_strong)
-        if (__atomic_compare_exchange_n(tl_counts_word(object), &word, word - one_strong, true, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        if (__atomic_compare_exchange_n(tl_counts_word(object), &word, word - one_strong, true, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_ACQUIRE))
             return;
     if (word == TL_COUNTS_NEW && slot_of(class_of(object)) < SLOT_COUNT)
         tl_release_unshared(object, word);

@@ -10,7 +10,8 @@ typedef void *tl_allocate_function(const talon_type *type, size_t size, size_t a
 typedef void tl_deallocate_function(void *object, size_t size, size_t alignment_mask);
 typedef void tl_release_function(void *TALON_NULLABLE object);
 
-/// swift_allocObject, swift_deallocClassInstance and swift_release as they were. Set before the first redirection, and never changed.
+/// swift_allocObject, swift_deallocClassInstance and swift_release as they were. Set before the first redirection, and
+/// never changed.
 extern tl_allocate_function *TALON_NULLABLE tl_original_allocate;
 extern tl_deallocate_function *TALON_NULLABLE tl_original_deallocate;
 extern tl_release_function *TALON_NULLABLE tl_original_release;
