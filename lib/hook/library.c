@@ -3,20 +3,36 @@
 #include <talon/library.h>
 
 #include "base/array.h"
+#include "base/map.h"
 #include "hook/stub_library.h"
 #include "image/live.h"
 #include "mangle/name.h"
+#include "meta/runtime.h"
 
 #include <dlfcn.h>
 #include <string.h>
 
 #define UNOPTIMISED_SUPPORT "libswiftSwiftOnoneSupport.so"
 
+enum {
+    LENGTH_CLASSES = 256
+};
+
+typedef struct need {
+    const char *name;
+    uint64_t address; ///< 0 while no loaded image is known to have it.
+    bool is_exported; ///< The loader will find it by itself.
+    bool is_weak;
+} need;
+
 typedef struct binding {
     const tl_image *library; ///< Its file.
     const tl_image *program;
     bool has_static_runtime;
     bool lacks_names; ///< Some imports are in no loaded image. A library that comes with this one may have them.
+    TL_ARRAY(need) needs;
+    tl_map unexported;                   ///< From the hash of a name to its need.
+    bool wanted_lengths[LENGTH_CLASSES]; ///< Of those names. It spares most symbols the hashing.
     TL_ARRAY(tl_definition) definitions;
     TL_ARRAY(const char *) deleted;
     tl_arena arena;
@@ -27,20 +43,37 @@ static bool can_stand_in(const tl_image_symbol *symbol) {
     return symbol->is_global || tl_is_swift_symbol(symbol->name) || strstr(symbol->name, "swift");
 }
 
-/// The address that a symbol table gives the name, or 0.
-static uint64_t find_unexported(const char *name) {
-    tl_image_symbol symbol;
-    for (const tl_image *image = tl_images_next(NULL); image; image = tl_images_next(image)) {
-        const bool is_own = image->is_executable || (tl_is_swift_symbol(name) && !tl_image_is_system(image));
-        if (is_own && tl_symbol_named(image, name, &symbol) && can_stand_in(&symbol))
-            return symbol.address;
+static talon_status list_needs(binding *state, talon_error *error) {
+    tl_symbol_iterator imports = tl_symbols_begin(state->library, TALON_SYMBOLS_IMPORTED);
+    for (tl_image_symbol import; tl_symbols_next(&imports, &import);) {
+        const void *exported = dlsym(RTLD_DEFAULT, import.name);
+        if (!TL_PUSH(&state->needs, (need){import.name, (uintptr_t)exported, exported != NULL, import.is_weak}))
+            return tl_fail_memory(error);
+        // The C start-up code of every library asks for a few names that nothing has.
+        if (exported || (import.is_weak && !tl_is_swift_symbol(import.name)))
+            continue;
+        const size_t length = strlen(import.name);
+        state->wanted_lengths[length % LENGTH_CLASSES] = true;
+        if (!tl_map_put(&state->unexported, tl_hash(import.name, length), state->needs.count - 1))
+            return tl_fail_memory(error);
     }
-    return 0;
+    return TALON_OK;
 }
 
-static uint64_t find_anywhere(const char *name) {
-    const void *exported = dlsym(RTLD_DEFAULT, name);
-    return exported ? (uintptr_t)exported : find_unexported(name);
+/// One pass that stops early costs much less than an index of a large program's names.
+static void take_addresses(binding *state, const tl_image *image) {
+    tl_symbol_iterator symbols = tl_symbols_begin(image, TALON_SYMBOLS_DEFINED);
+    for (tl_image_symbol symbol; state->unexported.count > 0 && tl_symbols_next(&symbols, &symbol);) {
+        const size_t length = strlen(symbol.name);
+        if (!state->wanted_lengths[length % LENGTH_CLASSES])
+            continue;
+        const uint64_t hash = tl_hash(symbol.name, length), *index = tl_map_find(&state->unexported, hash);
+        if (!index || strcmp(state->needs.items[*index].name, symbol.name) != 0 ||
+            !(image->is_executable ? can_stand_in(&symbol) : tl_is_swift_symbol(symbol.name)))
+            continue;
+        state->needs.items[*index].address = symbol.address;
+        tl_map_remove(&state->unexported, hash);
+    }
 }
 
 static bool note_code_use(const tl_import *import, void *is_used_by_code) {
@@ -55,11 +88,10 @@ static bool is_lifetime_entry(const tl_symbol *symbol) {
 /// Whether the member's type is loaded already, and so is not in a library that comes with this one. A subclass imports
 /// its superclass's metadata, which tells.
 static bool is_in_program(binding *state, const tl_symbol *member) {
-    tl_symbol_iterator imports = tl_symbols_begin(state->library, TALON_SYMBOLS_IMPORTED);
     tl_symbol other;
-    for (tl_image_symbol import; tl_symbols_next(&imports, &import);)
-        if (tl_symbol_read(&state->arena, import.name, &other) && other.owner &&
-            tl_node_equal(other.owner, member->owner) && find_anywhere(import.name))
+    for (const need *each = state->needs.items; each < state->needs.items + state->needs.count; each++)
+        if (each->address && tl_symbol_read(&state->arena, each->name, &other) &&
+            tl_node_equal(other.owner, member->owner))
             return true;
     return false;
 }
@@ -76,31 +108,32 @@ static talon_status bind_deleted(binding *state, const char *name, talon_error *
     const bool is_implicit = is_lifetime_entry(&symbol) && !(symbol.traits & TL_SYMBOL_ALLOCATING);
     if ((is_used_by_code && !is_implicit) || !is_in_program(state, &symbol))
         return TALON_ERROR_NOT_FOUND;
-    const uint64_t trap = find_anywhere(symbol.traits & TL_SYMBOL_ASYNC_POINTER ? "swift_deletedAsyncMethodErrorTu"
-                                                                                : "swift_deletedMethodError");
+    const void *trap = tl_runtime_symbol(symbol.traits & TL_SYMBOL_ASYNC_POINTER ? "swift_deletedAsyncMethodErrorTu"
+                                                                                 : "swift_deletedMethodError");
     const bool is_known_deleted = !is_lifetime_entry(&symbol) && tl_image_has_local_symbols(state->program);
-    if (!TL_PUSH(&state->definitions, (tl_definition){name, trap ? trap : (uintptr_t)abort}) ||
+    if (!TL_PUSH(&state->definitions, (tl_definition){name, trap ? (uintptr_t)trap : (uintptr_t)abort}) ||
         (is_known_deleted && !TL_PUSH(&state->deleted, name)))
         return tl_fail_memory(error);
     return TALON_OK;
 }
 
 static talon_status bind_imports(binding *state, talon_error *error) {
-    tl_symbol_iterator imports = tl_symbols_begin(state->library, TALON_SYMBOLS_IMPORTED);
-    for (tl_image_symbol import; tl_symbols_next(&imports, &import);) {
-        if (dlsym(RTLD_DEFAULT, import.name))
+    TL_TRY(list_needs(state, error));
+    for (const tl_image *image = state->program; image && state->unexported.count > 0; image = tl_images_next(image))
+        if (!tl_image_is_system(image))
+            take_addresses(state, image);
+    for (size_t i = 0; i < state->needs.count; i++) {
+        const need *each = &state->needs.items[i];
+        if (each->address && !each->is_exported &&
+            !TL_PUSH(&state->definitions, (tl_definition){each->name, each->address}))
+            return tl_fail_memory(error);
+        if (each->address || each->is_weak)
             continue;
-        const uint64_t address = find_unexported(import.name);
-        if (address) {
-            if (!TL_PUSH(&state->definitions, (tl_definition){import.name, address}))
-                return tl_fail_memory(error);
-        } else if (!import.is_weak) {
-            const talon_status status = bind_deleted(state, import.name, error);
-            if (status == TALON_ERROR_NOT_FOUND)
-                state->lacks_names = true;
-            else
-                TL_TRY(status);
-        }
+        const talon_status status = bind_deleted(state, each->name, error);
+        if (status == TALON_ERROR_NOT_FOUND)
+            state->lacks_names = true;
+        else
+            TL_TRY(status);
     }
     return TALON_OK;
 }
@@ -206,6 +239,8 @@ talon_status talon_library_load(const char *path, talon_deleted_callback *on_del
         on_deleted(readable(&state, state.deleted.items[i], &text), context);
         tl_text_free(&text);
     }
+    TL_ARRAY_FREE(&state.needs);
+    tl_map_free(&state.unexported);
     TL_ARRAY_FREE(&state.definitions);
     TL_ARRAY_FREE(&state.deleted);
     tl_arena_free(&state.arena);
