@@ -19,7 +19,9 @@ public struct Invocation: ~Copyable {
 
     /// The receiver of a class's instance method. In a `deinit` it must not outlive the closure.
     public var object: AnyObject? {
-        talon_observed_get_object(call).map { Unmanaged<AnyObject>.fromOpaque(UnsafeRawPointer($0)).takeUnretainedValue() }
+        talon_observed_get_object(call).map {
+            Unmanaged<AnyObject>.fromOpaque(UnsafeRawPointer($0)).takeUnretainedValue()
+        }
     }
 
     /// Self, of any type. For a static member it is the metatype.

@@ -55,7 +55,8 @@ public func withObserver<Result>(
 /// Runs `body` with an observer installed, and removes it again, also when `body` throws.
 public func withObserver<Result>(
     of name: String, on object: AnyObject? = nil, partial: Bool = false, before: Observer? = nil,
-    after: Observer? = nil, isolation: isolated (any Actor)? = #isolation, during body: () async throws -> sending Result
+    after: Observer? = nil, isolation: isolated (any Actor)? = #isolation,
+    during body: () async throws -> sending Result
 ) async throws -> Result {
     try await observe(name, on: object, partial: partial, before: before, after: after)
         .lasting(isolation: isolation, for: body)

@@ -33,6 +33,10 @@ int report_perfetto(const report *r);
 int report_pprof(const report *r);
 int report_flame(const report *r);
 
+/// The parts of report_table(), for a trace that has been read.
+void report_put_functions(const report *r);
+void report_put_objects(const report *r);
+
 /// Reads the trace, with its progress on a terminal. `event` and `context` are as in talon_trace_read_options.
 int report_read(const report *r, bool (*TALON_NULLABLE event)(void *TALON_NULLABLE, const talon_trace_event *),
                 void *TALON_NULLABLE context);

@@ -34,7 +34,7 @@ static void put_remainder(const report *r, size_t count, size_t shown) {
         fprintf(r->out, "and %s more\n", report_count(count - shown).text);
 }
 
-static void put_functions(const report *r) {
+void report_put_functions(const report *r) {
     size_t count;
     const talon_trace_function **functions = report_functions(r, &count);
     const int width = put_heading(r);
@@ -66,7 +66,7 @@ static void put_sites(const report *r, const talon_trace_class *class) {
         fprintf(r->out, "%s %s made elsewhere\n", report_count(left).text, class->name);
 }
 
-static void put_objects(const report *r) {
+void report_put_objects(const report *r) {
     size_t count;
     const talon_trace_class **classes = report_classes(r, &count);
     uint64_t most = 0;
@@ -98,9 +98,9 @@ static void put_untraced(const report *r) {
 int report_table(const report *r) {
     if (report_read(r, NULL, NULL) != CLI_OK)
         return CLI_BAD_INPUT;
-    put_functions(r);
+    report_put_functions(r);
     if (r->profile->has_objects)
-        put_objects(r);
+        report_put_objects(r);
     put_untraced(r);
     return CLI_OK;
 }

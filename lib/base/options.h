@@ -17,8 +17,9 @@ static inline talon_status tl_options_copy(void *options, size_t size, const voi
         return TALON_OK;
     const size_t given_size = *(const size_t *)given;
     if (given_size < sizeof given_size || given_size > size)
-        return tl_fail(error, TALON_ERROR_ARGUMENT, "the options give their size as %zu; set it to their sizeof, which is %zu here",
-                       given_size, size);
+        return tl_fail(error, TALON_ERROR_ARGUMENT,
+                       "the options give their size as %zu; set it to their sizeof, which is %zu here", given_size,
+                       size);
     memcpy(options, given, given_size);
     return TALON_OK;
 }

@@ -69,7 +69,8 @@ talon_status tl_loads_watch(tl_load_watcher *watcher, talon_error *error) {
     talon_hook *made = tl_hook_create();
     if (!made)
         return tl_fail_memory(error);
-    talon_status status = tl_hook_add_entry(made, entry, 0, &(tl_link_spec){.code = (const void *)tl_loads_entry}, error);
+    talon_status status =
+        tl_hook_add_entry(made, entry, 0, &(tl_link_spec){.code = (const void *)tl_loads_entry}, error);
     if (status == TALON_OK)
         status = tl_hook_commit(made, error);
     if (status == TALON_OK)

@@ -1,8 +1,8 @@
 // One call of talon_observe(): its callbacks, and the pieces of code that it is linked to.
 //
-// A thread can reach a link after its hook is gone, so observations and sites are never freed, only used again. A thread
-// first counts itself into the observation, and then checks that the site is still the one that its link was made for.
-// The callbacks' context is released when the hook is gone and that count is 0.
+// A thread can reach a link after its hook is gone, so observations and sites are never freed, only used again. A
+// thread first counts itself into the observation, and then checks that the site is still the one that its link was
+// made for. The callbacks' context is released when the hook is gone and that count is 0.
 #ifndef TL_HOOK_OBSERVATION_H
 #define TL_HOOK_OBSERVATION_H
 

@@ -68,7 +68,9 @@ static talon_status make_site(plan *plan, const tl_function *function, const tl_
         tl_observation_add_site(plan->observation, function->code.name, (const void *)code->entry, code->size, spec);
     if (!site)
         return tl_fail_memory(error);
-    site->shape = code->traits & TL_SYMBOL_ASYNC ? TL_SITE_ASYNC : code->traits & TL_SYMBOL_COROUTINE ? TL_SITE_COROUTINE : TL_SITE_PLAIN;
+    site->shape = code->traits & TL_SYMBOL_ASYNC       ? TL_SITE_ASYNC
+                  : code->traits & TL_SYMBOL_COROUTINE ? TL_SITE_COROUTINE
+                                                       : TL_SITE_PLAIN;
     site->receiver = receiver_of(function, code);
     site->self_is_unready = code->kind == TL_DECLARATION_INITIALIZER && !(code->traits & TL_SYMBOL_ALLOCATING);
     site->self_is_consumed = site->self_is_unready || code->kind == TL_DECLARATION_DEINITIALIZER;
@@ -117,8 +119,11 @@ static talon_status add_clone(plan *plan, const tl_code *code, const tl_link_spe
     if (status != TALON_ERROR_UNPATCHABLE || !plan->options->partial)
         return tl_fail(error, status == TALON_ERROR_UNPATCHABLE ? TALON_ERROR_UNREACHABLE : status,
                        "cannot observe a clone of %s: %s", code->name, why.message);
-    const talon_route route = {.kind = TALON_ROUTE_SPECIALIZED, .reach = TALON_OUT_OF_REACH, .method = code->name,
-                               .description = why.message, .address = code->entry};
+    const talon_route route = {.kind = TALON_ROUTE_SPECIALIZED,
+                               .reach = TALON_OUT_OF_REACH,
+                               .method = code->name,
+                               .description = why.message,
+                               .address = code->entry};
     return tl_hook_report(plan->hook, &route) ? TALON_OK : tl_fail_memory(error);
 }
 
@@ -129,8 +134,10 @@ static talon_status limit_to_named_class(const tl_function *function, tl_link_sp
     const talon_status status =
         tl_type_from_descriptor((const void *)function->named_owner, NULL, 0, &spec->only_class, error);
     return status == TALON_OK ? status
-                              : tl_fail_within(error, status, "cannot limit an observer of %s to the subclass that it "
-                                               "was named through; name the class that declares it", function->code.name);
+                              : tl_fail_within(error, status,
+                                               "cannot limit an observer of %s to the subclass that it "
+                                               "was named through; name the class that declares it",
+                                               function->code.name);
 }
 
 static talon_status add_function(plan *plan, const tl_function *function, talon_error *error) {
@@ -235,7 +242,8 @@ static talon_status install(plan *plan, const char *name, talon_error *error) {
     return TALON_OK;
 }
 
-talon_status talon_observe(const char *name, const talon_observe_options *given, talon_hook **hook, talon_error *error) {
+talon_status talon_observe(const char *name, const talon_observe_options *given, talon_hook **hook,
+                           talon_error *error) {
     TL_DEFER_TO_HOST(talon_observe, name, given, hook, error);
     talon_observe_options options = {0};
     TL_TRY(TL_OPTIONS_READ(&options, given, error));

@@ -146,7 +146,8 @@ static void leave_plain(tl_wrap_call *wrap, tl_frame *exit) {
         innermost_forwarder = exit ? call->outer_forwarder : NULL;
     if (!__atomic_load_n(&site->returns_no_x87, __ATOMIC_RELAXED) && exit && !exit->x87_count)
         __atomic_store_n(&site->returns_no_x87, true, __ATOMIC_RELAXED);
-    if (site->shape != TL_SITE_COROUTINE || !exit || !site->observation->after || !await_end_of_access(&call->pending, exit))
+    if (site->shape != TL_SITE_COROUTINE || !exit || !site->observation->after ||
+        !await_end_of_access(&call->pending, exit))
         finish(&call->pending, exit);
     tl_wrap_end(wrap, TL_WRAP_LARGE);
     tl_wrap_unhold(held);

@@ -64,20 +64,20 @@ const char *talon_observed_get_argument_label(const talon_observed *observed, si
 }
 
 talon_status talon_observed_get_argument(talon_observed *observed, size_t index, talon_value *value,
-                                           talon_error *error) {
+                                         talon_error *error) {
     const tl_site *site = observed->site;
     TL_TRY(talon_observed_require_signature(observed, error));
     const size_t count = tl_callee_argument_count(site->callee);
     if (index >= count)
-        return tl_fail(error, TALON_ERROR_ARGUMENT, "%s has no argument %zu: it takes %zu, counted from 0", site->name, index,
-                       count);
+        return tl_fail(error, TALON_ERROR_ARGUMENT, "%s has no argument %zu: it takes %zu, counted from 0", site->name,
+                       index, count);
     if (observed->exit && tl_callee_consumes(site->callee, index))
-        return tl_fail(error, TALON_ERROR_ARGUMENT, "%s has consumed its argument %zu; read it in `before`", site->name, index);
+        return tl_fail(error, TALON_ERROR_ARGUMENT, "%s has consumed its argument %zu; read it in `before`", site->name,
+                       index);
     return tl_callee_argument(site->callee, observed->entry, index, &observed->scratch, value, error);
 }
 
-talon_status talon_observed_get_outcome(talon_observed *observed, talon_value *value, bool *threw,
-                                          talon_error *error) {
+talon_status talon_observed_get_outcome(talon_observed *observed, talon_value *value, bool *threw, talon_error *error) {
     const tl_site *site = observed->site;
     if (!observed->exit)
         return tl_fail(error, TALON_ERROR_ARGUMENT, "%s has no result yet; read it in `after`", site->name);

@@ -19,8 +19,8 @@ talon_status tl_pinned_add_all(tl_pinned_images *images, talon_error *TALON_NULL
 void tl_pinned_free(tl_pinned_images *images);
 
 /// Fails with TALON_ERROR_NOT_FOUND, and the names in `images` that are nearest to `pattern`.
-talon_status tl_fail_no_match(const char *pattern, const tl_image *TALON_NONNULL const *TALON_NULLABLE images, size_t count,
-                              talon_error *TALON_NULLABLE error);
+talon_status tl_fail_no_match(const char *pattern, const tl_image *TALON_NONNULL const *TALON_NULLABLE images,
+                              size_t count, talon_error *TALON_NULLABLE error);
 
 TALON_END
 

@@ -116,7 +116,8 @@ static struct tl_wrap_slab *slab_with_room(tl_wrap_thread *thread, size_t record
 }
 
 bool tl_wrap_refill(tl_wrap_thread *thread, tl_wrap_size size) {
-    struct tl_wrap_slab *slab = slab_with_room(thread, size == TL_WRAP_SMALL ? sizeof(tl_wrap_call) : TL_WRAP_LARGE_BYTES);
+    struct tl_wrap_slab *slab =
+        slab_with_room(thread, size == TL_WRAP_SMALL ? sizeof(tl_wrap_call) : TL_WRAP_LARGE_BYTES);
     if (!slab)
         return false;
     do {
@@ -148,7 +149,8 @@ void *tl_wrap_reach(const void *entry, size_t size) {
 
 tl_wrap_call *tl_wrap_tail_caller(const tl_frame *entry) {
     const void *const *return_address = (const void *const *)(entry->stack - ENTRY_RETURN_ADDRESS);
-    return *return_address == tl_wrap_returned_in_place ? *(tl_wrap_call **)(entry->stack - ENTRY_SAVED_REGISTER) : NULL;
+    return *return_address == tl_wrap_returned_in_place ? *(tl_wrap_call **)(entry->stack - ENTRY_SAVED_REGISTER)
+                                                        : NULL;
 }
 
 tl_wrap_call *tl_wrap_tail_caller_of(const tl_wrap_call *call) {

@@ -107,7 +107,8 @@ case "clones":
 case "scoped":
     do {
         let witness: Witness = Witness()
-        _ = try Talon.withObserver(of: "Shop.Till.open(at:)", before: { _ in print(type(of: witness)) }) {
+        let show: Observer = { _ in print(type(of: witness)) }
+        _ = try Talon.withObserver(of: "Shop.Till.open(at:)", before: show) {
             try till.open(at: 1)
         }
     } catch {
@@ -122,7 +123,8 @@ case "errors":
         do { _ = try call.argument(1, as: Int.self) } catch { print(error) }
         do { _ = try call.argument(0, as: String.self) } catch { print(error) }
         do { _ = try call.outcome() } catch { print(error) }
-    } after: { _ in }
+    } after: { _ in
+    }
     _ = till.price(1)
 case "trace":
     _ = till.price(1)

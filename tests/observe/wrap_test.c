@@ -4,8 +4,8 @@
 #include "hook/observation.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -343,7 +343,10 @@ static void observers_come_and_go_under_calls(void **state) {
     free(all);
 }
 
-#define BOTH_WAYS(test) {#test " in place", test, NULL, NULL, NULL}, {#test " framed", test, NULL, NULL, (void *)4096}
+#define BOTH_WAYS(test)                                                                                                \
+    {#test " in place", test, NULL, NULL, NULL}, {                                                                     \
+#test " framed", test, NULL, NULL, (void *)4096                                                                \
+    }
 
 int main(void) {
     const struct CMUnitTest tests[] = {

@@ -46,26 +46,26 @@ TALON_API talon_object *TALON_NULLABLE talon_observed_get_object(talon_observed 
 // TALON_ERROR_UNSUPPORTED where it is stripped or cannot be lowered. Each value is a borrowed view.
 
 /// Succeeds if the signature is known, and otherwise says why it is not.
-TALON_API talon_status talon_observed_require_signature(const talon_observed *observed, talon_error *TALON_NULLABLE error);
+TALON_API talon_status talon_observed_require_signature(const talon_observed *observed,
+                                                        talon_error *TALON_NULLABLE error);
 
 /// Self, of any type. For a static member or an allocating initializer it is a metatype.
 TALON_API talon_status talon_observed_get_self(talon_observed *observed, talon_value *value,
-                                                 talon_error *TALON_NULLABLE error);
+                                               talon_error *TALON_NULLABLE error);
 
 /// 0 when the signature is not known.
 TALON_API size_t talon_observed_get_argument_count(const talon_observed *observed);
 
 /// Null for `_`, and for an index that is out of range.
-TALON_API const char *TALON_NULLABLE talon_observed_get_argument_label(const talon_observed *observed,
-                                                                         size_t index);
+TALON_API const char *TALON_NULLABLE talon_observed_get_argument_label(const talon_observed *observed, size_t index);
 
 /// In `after`, an `inout` argument has its new value, and one that the function consumed is an error.
 TALON_API talon_status talon_observed_get_argument(talon_observed *observed, size_t index, talon_value *value,
-                                                     talon_error *TALON_NULLABLE error);
+                                                   talon_error *TALON_NULLABLE error);
 
 /// For `after`: the result, or with `*threw` the error that was thrown, with its own type.
 TALON_API talon_status talon_observed_get_outcome(talon_observed *observed, talon_value *value, bool *threw,
-                                                    talon_error *TALON_NULLABLE error);
+                                                  talon_error *TALON_NULLABLE error);
 
 TALON_END
 
