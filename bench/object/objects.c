@@ -9,8 +9,8 @@
 #include <time.h>
 
 enum {
-    COUNT = 1000000,
-    ROUNDS = 9,
+    COUNT = 200000,
+    ROUNDS = 40,
     BURST = 1000
 };
 

@@ -12,6 +12,9 @@
     N(swift_deallocClassInstance)                                                                                      \
     N(swift_deallocPartialClassInstance)                                                                               \
     N(swift_deletedMethodError)                                                                                        \
+    N(swift_getMangledTypeName)                                                                                        \
+    N(swift_getOpaqueTypeMetadata)                                                                                     \
+    N(swift_task_create)                                                                                               \
     N(swift_isDeallocating)                                                                                            \
     N(swift_task_alloc)                                                                                                \
     N(swift_task_dealloc)                                                                                              \
@@ -19,11 +22,30 @@
     N(_swift_stdlib_reportUnimplementedInitializer)                                                                    \
     N(_swift_stdlib_reportUnimplementedInitializerInFile)
 
+// The same for the standard library's own symbols, each without the "$" that it starts with.
+#define LINKED_MANGLINGS(M)                                                                                            \
+    M(sSaMa)                                                                                                           \
+    M(ss5ErrorMp)                                                                                                      \
+    M(sSS10describingSSx_tclufC)                                                                                       \
+    M(sSS10reflectingSSx_tclufC)                                                                                       \
+    M(sSS11utf8CStrings15ContiguousArrayVys4Int8VGvg)                                                                  \
+    M(ss27_allocateUninitializedArrayySayxG_BptBwlF)                                                                   \
+    M(sSS18_fromUTF8RepairingySS6result_Sb11repairsMadetSRys5UInt8VGFZ)
+
 #ifdef __ELF__
-#define DECLARE(symbol) extern void linked_##symbol(void) __asm__(#symbol) __attribute__((weak, visibility("default")));
+#define DECLARE_AS(symbol, name)                                                                                       \
+    extern void linked_##symbol(void) __asm__(name) __attribute__((weak, visibility("default")));
+#define DECLARE(symbol) DECLARE_AS(symbol, #symbol)
+#ifdef __clang__
+#define DECLARE_MANGLING(symbol) DECLARE_AS(symbol, "$" #symbol)
+#else
+// gcc passes the name on as it is, and to its assembler a bare "$" starts a number.
+#define DECLARE_MANGLING(symbol) DECLARE_AS(symbol, "\"$" #symbol "\"")
+#endif
 #define DECLARE_MEMBER(member, symbol, result, parameters) DECLARE(symbol)
 TL_RUNTIME_FUNCTIONS(DECLARE_MEMBER)
 LINKED_NAMES(DECLARE)
+LINKED_MANGLINGS(DECLARE_MANGLING)
 #define LINKED(symbol) linked_##symbol
 #else
 // Darwin's linker wants even a weak reference defined somewhere, and its runtime is always a shared library.
@@ -38,6 +60,9 @@ static void *linked(const char *name) {
 #define TRY_MEMBER(member, symbol, result, parameters) TRY(symbol)
     TL_RUNTIME_FUNCTIONS(TRY_MEMBER)
     LINKED_NAMES(TRY)
+    if (*name++ != '$')
+        return NULL;
+    LINKED_MANGLINGS(TRY)
     return NULL;
 }
 

@@ -96,8 +96,8 @@ static talon_status store_converting(const talon_stored_property *field, void *p
     return status;
 }
 
-static inline talon_status reach(access_function *how, const char *verb, const talon_stored_property *field,
-                                 talon_value self, talon_value value, talon_error *error) {
+static talon_status reach(access_function *how, const char *verb, const talon_stored_property *field, talon_value self,
+                          talon_value value, talon_error *error) {
     void *place = NULL;
     talon_status status = tl_value_require(value, error);
     if (status == TALON_OK)
@@ -109,14 +109,35 @@ static inline talon_status reach(access_function *how, const char *verb, const t
                : tl_fail_within(error, status, "cannot %s %s.%s", verb, talon_type_name(field->owner), field->name);
 }
 
+/// Where the field is, if nothing is wrong and nothing needs converting; else null, and reach() sorts it out.
+static inline void *plain_place(const talon_stored_property *field, talon_value self, talon_value value) {
+    if (field->holding != TALON_HOLDS_STRONGLY || value.type != field->type || !value.data || !self.type ||
+        !self.data || tl_type_kind(self.type) != TL_METADATA_CLASS || (uintptr_t)self.data % TL_WORD != 0)
+        return NULL;
+    const uint32_t flags = tl_value_flags(field->type);
+    char *object = *(char **)self.data;
+    if (!object || (flags & TL_VALUE_IS_NOT_COPYABLE) || ((uintptr_t)value.data & flags & TL_VALUE_ALIGN_MASK))
+        return NULL;
+    const talon_class *type = talon_object_class((const talon_object *)object);
+    return type == field->owner || talon_class_inherits(type, field->owner) ? object + field->offset : NULL;
+}
+
 talon_status talon_field_copy(const talon_stored_property *field, talon_value self, talon_value destination,
                               talon_error *error) {
-    return reach(load_converting, "read", field, self, destination, error);
+    const void *place = plain_place(field, self, destination);
+    if (!place)
+        return reach(load_converting, "read", field, self, destination, error);
+    tl_value_initialize(field->type, destination.data, place);
+    return TALON_OK;
 }
 
 talon_status talon_field_set(const talon_stored_property *field, talon_value self, talon_value value,
                              talon_error *error) {
-    return reach(store_converting, "write", field, self, value, error);
+    void *place = field->is_var ? plain_place(field, self, value) : NULL;
+    if (!place)
+        return reach(store_converting, "write", field, self, value, error);
+    tl_value_assign(field->type, place, value.data);
+    return TALON_OK;
 }
 
 talon_status talon_field_copy_description(const talon_stored_property *field, talon_value self,
