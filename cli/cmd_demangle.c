@@ -18,6 +18,7 @@ enum {
 };
 
 static const char macro_prefix[] = "@__swiftmacro_";
+static const char symbol_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$.";
 
 typedef struct translator {
     talon_demangler *demangler;
@@ -47,10 +48,7 @@ static bool translate_argument(const translator *t, const char *argument) {
     return translated;
 }
 
-static bool is_symbol_character(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '$' ||
-           c == '.';
-}
+
 
 /// The length of the prefix of a symbol at `at`, or 0. The text has a terminator.
 static size_t prefix_length(const char *at) {
@@ -68,12 +66,11 @@ static void translate_text(const translator *t, const char *text, size_t length)
     for (const char *at = text; at < end;) {
         const size_t prefix = prefix_length(at);
         if (!prefix) {
-            at += 1 + strcspn(at + 1, "_$@");
+            at += *at == '\n' ? 1 : 1 + strcspn(at + 1, "_$@");
             continue;
         }
         const char *symbol = at;
-        for (at += prefix; is_symbol_character(*at); at++) {
-        }
+        at += prefix + strspn(at + prefix, symbol_characters);
         fwrite(copied, 1, (size_t)(symbol - copied), stdout);
         copied = translate(t, symbol, (size_t)(at - symbol)) ? at : symbol;
     }
@@ -83,6 +80,8 @@ static void translate_text(const translator *t, const char *text, size_t length)
 /// Reads whatever has arrived, so that it keeps up with a log, and holds back only a symbol that may go on.
 static int filter(const translator *t) {
     static char buffer[BUFFER_SIZE + 1];
+    static char output[1 << 16];
+    setvbuf(stdout, output, _IOFBF, sizeof output);
     size_t held = 0;
     for (bool more = true; more && !ferror(stdout);) {
         const ssize_t got = read(STDIN_FILENO, buffer + held, BUFFER_SIZE - held);
@@ -93,7 +92,7 @@ static int filter(const translator *t) {
         more = got > 0;
         const size_t length = held + (size_t)got;
         size_t ready = length;
-        while (more && ready > 0 && is_symbol_character(buffer[ready - 1]))
+        while (more && ready > 0 && memchr(symbol_characters, buffer[ready - 1], strlen(symbol_characters)))
             ready--;
         ready -= more && ready > 0 && buffer[ready - 1] == '@';
         if (ready == 0 && length == BUFFER_SIZE)

@@ -44,7 +44,11 @@ static bool can_be_implied(const char *word) {
 /// A mangling can abbreviate a word of an identifier, but only by pointing at the same word spelled out earlier. So
 /// every word of a name, and every part of one, is somewhere in the symbol. The last words are the rarest.
 static bool find_clues(tl_arena *arena, tl_query *query, const char *name) {
-    for (size_t end = strcspn(name, "(<:["); end > 0 && query->clue_count < MAX_CLUES;) {
+    const char *constraints = strstr(name, " where ");
+    size_t end = strcspn(name, "(<:[");
+    if (constraints && constraints < name + end)
+        end = (size_t)(constraints - name);
+    while (end > 0 && query->clue_count < MAX_CLUES) {
         size_t start = end;
         while (start > 0 && name[start - 1] >= 'a' && is_letter(name[start - 1]))
             start--;

@@ -66,6 +66,7 @@ extension Array {
     public func shelved() -> Int { count }
 }
 
+public class Safe<Item: ~Copyable> {}
 public actor Clerk {}
 
 public func hand(to clerk: isolated Clerk, _ till: sending Till) {}
