@@ -48,8 +48,6 @@ static bool translate_argument(const translator *t, const char *argument) {
     return translated;
 }
 
-
-
 /// The length of the prefix of a symbol at `at`, or 0. The text has a terminator.
 static size_t prefix_length(const char *at) {
     if (*at == '@')

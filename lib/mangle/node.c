@@ -63,8 +63,8 @@ const tl_node *tl_node_base_name(const tl_node *name) {
 bool tl_node_equal(const tl_node *a, const tl_node *b) {
     if (a == b)
         return true;
-    if (!a || !b || a->kind != b->kind || a->variant != b->variant || ((a->flags ^ b->flags) & ~TL_NODE_RETROACTIVE) || a->count != b->count ||
-        a->length != b->length)
+    if (!a || !b || a->kind != b->kind || a->variant != b->variant || ((a->flags ^ b->flags) & ~TL_NODE_RETROACTIVE) ||
+        a->count != b->count || a->length != b->length)
         return false;
     if (a->length ? memcmp(a->text, b->text, a->length) != 0 : a->number != b->number && !tl_node_is_nominal(a))
         return false;

@@ -6,7 +6,8 @@ enum {
     MAX_STACK = UINT16_MAX,
     MAX_REPEAT = 2048,
     MAX_NESTING = 3,
-    MAX_LENGTH = 1 << 24,
+    MAX_LENGTH = 1 << 20,
+    MAX_BUDGET = 1 << 26,
     LAST_RELATIVE_REFERENCE = 0x17,
     LAST_ABSOLUTE_REFERENCE = 0x1f,
     REFERENCE_PADDING = 0xff,
@@ -37,7 +38,7 @@ tl_node *tl_parser_collect(tl_parser *p, tl_node_kind kind, size_t base) {
     const size_t count = p->gathered.count - base;
     const tl_node *const *items = p->gathered.items + base;
     p->gathered.count = base;
-    tl_node *node = p->failed ? NULL : tl_node_allocate(p->arena, kind, count);
+    tl_node *node = spend(p, count * TL_BYTES_PER_CHILD) ? tl_node_allocate(p->arena, kind, count) : NULL;
     for (size_t i = 0; node && i < count; i++)
         if (!tl_node_adopt(node, i, items[count - 1 - i]))
             return NULL;
@@ -217,7 +218,7 @@ static const tl_node *parse_all(tl_parser *p) {
             continue;
         }
         const tl_node *node = parse_operator(p);
-        if (!node)
+        if (!node || p->failed)
             return NULL;
         append(p, &p->stack, node);
     }
@@ -256,13 +257,14 @@ bool tl_is_swift_symbol(const char *text) {
 }
 
 static const tl_node *parse_symbol(tl_arena *arena, const char *text, size_t length, bool as_toolchain,
-                                   unsigned nesting) {
+                                   unsigned nesting, size_t *budget) {
     static const char objc[] = "_Tt";
     tl_parser p;
     p.arena = arena;
     p.resolve = NULL;
     p.as_toolchain = as_toolchain;
     p.nesting = nesting;
+    p.budget = budget;
     const size_t prefix = tl_symbol_prefix_length(text, length);
     if (prefix)
         return run(&p, text + prefix, length - prefix, parse_all);
@@ -271,18 +273,19 @@ static const tl_node *parse_symbol(tl_arena *arena, const char *text, size_t len
     return NULL;
 }
 
-const tl_node *tl_parse_nested_symbol(const tl_parser *outer, const tl_node *identifier) {
-    if (outer->nesting >= MAX_NESTING)
+const tl_node *tl_parse_nested_symbol(tl_parser *outer, const tl_node *identifier) {
+    if (outer->nesting >= MAX_NESTING || !spend(outer, (size_t)identifier->length * TL_BYTES_PER_CHILD))
         return NULL;
-    return parse_symbol(outer->arena, identifier->text, identifier->length, outer->as_toolchain, outer->nesting + 1);
+    return parse_symbol(outer->arena, identifier->text, identifier->length, outer->as_toolchain, outer->nesting + 1,
+                        outer->budget);
 }
 
 const tl_node *tl_demangle_symbol(tl_arena *arena, const char *text, size_t length) {
-    return parse_symbol(arena, text, length, false, 0);
+    return parse_symbol(arena, text, length, false, 0, &(size_t){MAX_BUDGET});
 }
 
 const tl_node *tl_demangle_as_toolchain(tl_arena *arena, const char *text, size_t length) {
-    return parse_symbol(arena, text, length, true, 0);
+    return parse_symbol(arena, text, length, true, 0, &(size_t){MAX_BUDGET});
 }
 
 const tl_node *tl_demangle_type(tl_arena *arena, const char *text, size_t length, tl_resolver resolve, void *context) {
@@ -292,6 +295,7 @@ const tl_node *tl_demangle_type(tl_arena *arena, const char *text, size_t length
     p.context = context;
     p.as_toolchain = false;
     p.nesting = 0;
+    p.budget = &(size_t){MAX_BUDGET};
     const size_t prefix = tl_symbol_prefix_length(text, length);
     const tl_node *root = run(&p, text + prefix, length - prefix, parse_all);
     return root && root->kind != TL_NODE_SEQUENCE ? root : NULL;

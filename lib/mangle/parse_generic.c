@@ -116,7 +116,7 @@ static const tl_node *bind(tl_parser *p, const tl_node *node, const tl_node *lev
 const tl_node *tl_parse_bound(tl_parser *p) {
     const tl_node *levels = tl_pop_argument_levels(p);
     const tl_node *type = pop_if(p, tl_node_is_nominal(top(p)) || top(p)->kind == TL_NODE_UNRESOLVED);
-    if (!levels || !type)
+    if (!levels || !type || !spend(p, (size_t)type->depth * TL_BYTES_PER_CHILD))
         return NULL;
     const tl_node *bound = bind(p, type, levels, levels->count);
     // A resolver may know fewer contexts than the compiler did.

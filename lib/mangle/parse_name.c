@@ -3,8 +3,7 @@
 #include "mangle/punycode.h"
 
 enum {
-    INLINE_PIECES = 32,
-    MAX_IDENTIFIER = 1 << 20,
+    INLINE_PIECES = 32
 };
 
 /// A word starts at anything but a digit or underscore, and ends at an underscore or where a run of capitals begins.
@@ -57,7 +56,7 @@ static bool join(tl_parser *p, const tl_slice *pieces, size_t count, tl_slice *w
     size_t length = 0;
     for (size_t i = 0; i < count; i++)
         length += pieces[i].length;
-    char *text = length && length <= MAX_IDENTIFIER ? tl_arena_alloc(p->arena, length) : NULL;
+    char *text = length && spend(p, length) ? tl_arena_alloc(p->arena, length) : NULL;
     if (!text)
         return false;
     char *at = text;
@@ -72,15 +71,12 @@ static bool join(tl_parser *p, const tl_slice *pieces, size_t count, tl_slice *w
 /// Literals and earlier words. The last word is a capital, and a literal or "0" follows it.
 static bool read_composed(tl_parser *p, tl_slice *whole) {
     tl_slice pieces[INLINE_PIECES];
-    size_t count = 0, copied = 0;
+    size_t count = 0;
     for (bool last_word = false, done = false; !done && !take(p, '0'); count++) {
         if (count == INLINE_PIECES) {
             if (!join(p, pieces, count, &pieces[0]))
                 return false;
             count = 1;
-            copied += pieces[0].length;
-            if (copied > MAX_IDENTIFIER)
-                return false;
         }
         const int letter = peek(p);
         done = last_word;
@@ -114,7 +110,7 @@ const tl_node *tl_parse_operator_name(tl_parser *p) {
     static const char characters[] = "& @/= >    <*!|+?%-~   ^ .";
     const tl_node *name = pop(p, TL_NODE_IDENTIFIER);
     const int fixity = next(p);
-    char *text = name ? tl_arena_copy(p->arena, name->text, name->length) : NULL;
+    char *text = name && spend(p, name->length) ? tl_arena_copy(p->arena, name->text, name->length) : NULL;
     if (!text || (fixity != 'i' && fixity != 'p' && fixity != 'P'))
         return NULL;
     for (size_t i = 0; i < name->length; i++) {

@@ -32,6 +32,7 @@ typedef struct tl_parser {
     bool failed; ///< a stack could not grow
     bool as_toolchain;
     unsigned nesting; ///< of symbols that are spelled inside others
+    size_t *budget;   ///< see spend(); symbols inside this one share it
     tl_nodes stack, substitutions;
     tl_nodes gathered; ///< the children of nodes being built
     // Few identifiers refer to earlier words, so literals are split into words only when one does.
@@ -154,6 +155,18 @@ static inline const tl_node *pop_name(tl_parser *p) {
 
 // Building.
 
+/// A few letters can ask for much memory: a long word again, or a type two thousand times. Whatever is not bounded by
+/// the text that asks for it is paid for here.
+static inline bool spend(tl_parser *p, size_t bytes) {
+    p->failed |= bytes > *p->budget;
+    *p->budget -= p->failed ? *p->budget : bytes;
+    return !p->failed;
+}
+
+enum {
+    TL_BYTES_PER_CHILD = sizeof(tl_node) + 2 * sizeof(tl_node *)
+};
+
 /// The first `required` children must not be NULL.
 static inline tl_node *build(tl_parser *p, tl_node_kind kind, size_t required, size_t count,
                              const tl_node *const *children) {
@@ -232,7 +245,7 @@ void tl_parser_reverse(tl_parser *p, size_t base);
 bool tl_gather_list(tl_parser *p, const tl_node *(*pop_item)(tl_parser *));
 
 // parse.c
-const tl_node *tl_parse_nested_symbol(const tl_parser *outer, const tl_node *identifier);
+const tl_node *tl_parse_nested_symbol(tl_parser *outer, const tl_node *identifier);
 const tl_node *tl_pop_everything(tl_parser *p);
 
 // parse_name.c

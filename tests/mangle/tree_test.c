@@ -102,6 +102,18 @@ static void a_tree_that_doubles_at_each_step_is_refused(void **state) {
     tl_text_free(&symbol);
 }
 
+static void abbreviations_cannot_take_unbounded_memory(void **state) {
+    (void)state;
+    static char start[100000] = "$s99990";
+    memset(start + strlen(start), 'a', 99990);
+    static const char *const pieces[] = {"0aaaaaaaA0", "AAoi", "Si_S2000it"};
+    for (size_t i = 0; i < sizeof pieces / sizeof *pieces; i++) {
+        assert_non_null(parse_repeated(start, pieces[i], 2));
+        assert_null(parse_repeated(start, pieces[i], 50000));
+        tl_arena_free(&arena);
+    }
+}
+
 static int clean_up(void **state) {
     (void)state;
     tl_text_free(&text);
@@ -115,6 +127,7 @@ int main(void) {
         cmocka_unit_test(a_reference_takes_one_substitution),
         cmocka_unit_test(arguments_reach_the_level_that_declares_them),
         cmocka_unit_test(nesting_stops_at_the_stated_depth),
+        cmocka_unit_test(abbreviations_cannot_take_unbounded_memory),
         cmocka_unit_test(a_tree_that_doubles_at_each_step_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, clean_up);
