@@ -90,7 +90,7 @@ static int filter(const translator *t) {
         more = got > 0;
         const size_t length = held + (size_t)got;
         size_t ready = length;
-        while (more && ready > 0 && memchr(symbol_characters, buffer[ready - 1], strlen(symbol_characters)))
+        while (more && ready > 0 && buffer[ready - 1] && strchr(symbol_characters, buffer[ready - 1]))
             ready--;
         ready -= more && ready > 0 && buffer[ready - 1] == '@';
         if (ready == 0 && length == BUFFER_SIZE)
