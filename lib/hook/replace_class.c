@@ -82,13 +82,14 @@ static talon_status read_hook(const talon_class *metadata, subclass *hook, talon
                        "cannot install %s: it is generic, and existing objects do not carry its type arguments; "
                        "subclass one instantiation, or replace the method by name for them all",
                        name);
-    TL_TRY(refuse_fields(hook, error));
-    TL_TRY(refuse_new_methods(hook, error));
     // Its chains live for ever, so its library must too. That holds on to its ancestors' libraries.
     hook->image = tl_image_containing(address_of(hook));
     if (!hook->image || !tl_image_pin(hook->image))
         return tl_fail(error, TALON_ERROR_NOT_FOUND, "cannot install %s: its library is not loaded", name);
-    return TALON_OK;
+    if (!talon_class_superclass(metadata))
+        return TALON_OK; // That it overrides nothing says more.
+    TL_TRY(refuse_fields(hook, error));
+    return refuse_new_methods(hook, error);
 }
 
 // ---- Members ----
@@ -190,7 +191,7 @@ static talon_status add_pair(tl_group *group, const subclass *hook, const tl_fun
 /// For an initializer that a class does not inherit, the compiler writes an override that only traps.
 static bool only_traps(const subclass *hook, const tl_function *own) {
     const tl_address entry = own->inner_entry ? own->inner_entry : own->code.entry;
-    return !entry || refers_to(hook->image, entry, 0, 0, "nimplementedInitializer");
+    return refers_to(hook->image, entry, 0, 0, "nimplementedInitializer");
 }
 
 static talon_status add_override(tl_group *group, const subclass *hook, const tl_override *override,
@@ -213,6 +214,11 @@ static talon_status add_override(tl_group *group, const subclass *hook, const tl
     if (!member.body) {
         member.body = own.code.entry;
         member.async_pointer = own.async_pointer;
+    }
+    if (method->kind == TL_METHOD_INIT && !own.inner_entry && !own.code.entry) {
+        const talon_route route = {.kind = TALON_ROUTE_DIRECT, .reach = TALON_UNKNOWN, .method = target.code.name};
+        tl_coverage_add(&group->coverage, route, "if %s overrides it, the optimiser deleted that", hook->name);
+        return TALON_OK;
     }
     if (method->kind == TL_METHOD_INIT)
         return only_traps(hook, &own) ? TALON_OK : add_pair(group, hook, &target, &own, &member, error);
@@ -242,10 +248,10 @@ static talon_status add_overrides(tl_group *group, const subclass *hook, part wa
         found++;
         TL_TRY(add_override(group, hook, &override, &method, error));
     }
-    if (wanted == METHODS && found > 0 && group->members.count == 0)
+    if (group->members.count == 0 && (wanted == METHODS ? found : group->coverage.routes.count) > 0)
         return tl_fail(error, TALON_ERROR_DELETED,
-                       "cannot install %s: the optimiser deleted the accessors that it overrides, since no call goes "
-                       "through their slots; make them `open`, or rebuild with the flags that talon flags prints",
+                       "cannot install %s: the optimiser deleted its overrides, since no call goes through their "
+                       "slots; make them and what they override `public`",
                        hook->name);
     return TALON_OK;
 }
