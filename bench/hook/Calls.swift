@@ -17,11 +17,11 @@ final class Single: Counter {
 }
 
 extension Counter {
-    @_dynamicReplacement(for: peer(_:)) func newPeer(_ n: Int) -> Int { peer(n) &+ 1 }
+    @_dynamicReplacement(for:peer(_:)) func newPeer(_ n: Int) -> Int { peer(n) &+ 1 }
 }
 
 @inline(never) public func newFree(_ n: Int) -> Int { hookedFree(n) &+ 1 }
-@_dynamicReplacement(for: peerFree(_:)) func newPeerFree(_ n: Int) -> Int { peerFree(n) &+ 1 }
+@_dynamicReplacement(for:peerFree(_:)) func newPeerFree(_ n: Int) -> Int { peerFree(n) &+ 1 }
 
 @inline(never) @_optimize(none) func opaque<T>(_ value: T) -> T { value }
 

@@ -17,7 +17,7 @@ def figures(program: Path) -> dict[str, float]:
 
 
 def compare_calls(title: str, *flags: str) -> None:
-    target = harness.swift_library("Target", HERE / "Target.swift", "-O", *flags)
+    target = harness.swift_library("Target", HERE / "Target.swift", "-O", "-disable-cmo", *flags)
     arguments = ["-O", "-parse-as-library", *harness.using(target), *harness.IMPORT_TALON]
     taken = figures(harness.swift_program("Calls", HERE / "Calls.swift", *arguments))
     rows = [

@@ -1,8 +1,26 @@
 // The routes to a method in a file.
 #include "hook/route.h"
 
+#include "meta/objc.h"
+
+static talon_status add_message(const tl_routes *routes, talon_coverage *coverage, talon_error *error) {
+    const tl_function *function = &routes->function;
+    tl_objc_metadata metadata;
+    TL_TRY(tl_objc_read(&coverage->arena, function->code.image, &metadata, error));
+    const tl_objc_method *method = tl_objc_method_for(&metadata, function->code.mangled, function->code.entry);
+    for (size_t i = 0; !method && i < function->relative_count; i++)
+        if (function->relatives[i].entry == function->inner_entry)
+            method = tl_objc_method_for(&metadata, function->relatives[i].mangled, function->inner_entry);
+    if (method)
+        tl_coverage_add(coverage, tl_route(routes, TALON_ROUTE_OBJC, TALON_REACHED, method->implementation),
+                        "the message %c%s (%s), through its trampoline", method->is_class_method ? '+' : '-',
+                        method->selector, tl_objc_exposure_text(method->exposure));
+    return TALON_OK;
+}
+
 static talon_status add_function(const tl_function *function, tl_routes *routes, const tl_route_context *context,
                                  talon_coverage *coverage, talon_error *error) {
+    TL_TRY(add_message(routes, coverage, error));
     if (!routes->entry) {
         talon_error cause;
         tl_function_require_entry(function, &cause);

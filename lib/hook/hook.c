@@ -69,7 +69,7 @@ static talon_status find_routes(tl_routes *target, const tl_function *function, 
                                 talon_coverage *coverage, talon_error *error) {
     const tl_route_context context = {.covers_clones = spec->covers_clones};
     const talon_status located = tl_routes_locate(function, target, error);
-    if (spec->covers_clones) {
+    if (spec->covers_clones && located != TALON_ERROR_NO_MEMORY) {
         target->entry = function->code.entry;
         target->size = function->code.size;
     } else if (located != TALON_OK) {

@@ -89,6 +89,7 @@ static talon_status add_pair(tl_group *group, const tl_function *target, const t
     TL_TRY(compare(&group->arena, target, own, error));
     tl_routes body;
     TL_TRY(tl_routes_locate(own, &body, error));
+    tl_routes_free(&body);
     if (own->code.entry == target->code.entry && own->code.entry)
         return tl_fail(error, TALON_ERROR_ARGUMENT, "cannot replace %s with %s: they are the same code",
                        target->code.name, own->code.name);

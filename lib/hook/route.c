@@ -1,123 +1,13 @@
-// Where to take hold of a function, and the routes through tables, clones and accessors.
+// The routes through tables, clones and accessors.
 #include "hook/route.h"
 
-#include "image/inlined.h"
 #include "mangle/signature.h"
 #include "meta/class.h"
 
 enum {
-    CLONE_TRAITS = TL_SYMBOL_GENERIC_SPECIALIZATION | TL_SYMBOL_SIGNATURE_SPECIALIZATION,
     /// A thunk may jump to a twin, which jumps to a merged body.
     MOST_JUMPS = 3,
-    THUNK_SIZE = 64,
 };
-
-bool tl_is_clone(const tl_code *relative) {
-    return (relative->traits & CLONE_TRAITS) &&
-           !(relative->traits & TL_SYMBOL_DERIVED & ~(uint32_t)(CLONE_TRAITS | TL_SYMBOL_SUFFIXED));
-}
-
-bool tl_clone_drops_only_self(const tl_code *clone) {
-    tl_arena arena = {0};
-    tl_symbol symbol;
-    bool fits = tl_is_clone(clone) && clone->mangled && tl_symbol_read(&arena, clone->mangled, &symbol) &&
-                symbol.clones == 1 && symbol.signature_clone && symbol.owner && tl_node_is_type(symbol.owner);
-    // The children are the original, a change for each parameter with self last, and one for the result.
-    for (uint16_t i = 1; fits && i < symbol.signature_clone->count; i++)
-        fits = symbol.signature_clone->child[i]->flags == (i + 2 == symbol.signature_clone->count ? TL_CHANGE_DEAD : 0);
-    tl_arena_free(&arena);
-    return fits;
-}
-
-/// Whether self takes no register: the metatype of a value type, or a struct with nothing in it.
-static bool has_empty_self(const tl_function *function) {
-    tl_nominal owner;
-    if (!function->owner || tl_nominal_read(function->code.image->memory, function->owner, &owner, NULL) != TALON_OK ||
-        owner.context.kind == TL_CONTEXT_CLASS || owner.context.is_generic)
-        return false;
-    return (function->code.traits & TL_SYMBOL_STATIC) || function->code.kind == TL_DECLARATION_INITIALIZER ||
-           (owner.context.kind == TL_CONTEXT_STRUCT && owner.field_count == 0);
-}
-
-bool tl_is_optimised(const tl_image *image, tl_address address) {
-    tl_debug_facts facts;
-    if (tl_debug_facts_at(image, address, &facts, NULL) == TALON_OK && facts.optimization != TL_OPTIMIZATION_UNKNOWN)
-        return facts.optimization == TL_OPTIMIZATION_ON;
-    // Unoptimised modules, and only they, link this library of ready-made specialisations.
-    const char *library;
-    for (size_t i = 0; (library = tl_image_needed(image, i)); i++)
-        if (strstr(library, "swiftSwiftOnoneSupport"))
-            return false;
-    return true;
-}
-
-/// A `dynamic` function starts by asking for its replacement, so the compiler makes no copy of it.
-static bool is_dynamic(const tl_image *image, tl_address entry) {
-    tl_uses uses = {0};
-    tl_body body;
-    size_t first_call = 0;
-    tl_uses_of(image, entry, &uses, &body, NULL);
-    while (first_call < uses.count && !tl_use_is_call(&uses.items[first_call]))
-        first_call++;
-    const bool asks = first_call < uses.count && tl_use_names(image, &uses.items[first_call], "getFunctionReplacement");
-    TL_ARRAY_FREE(&uses);
-    return asks;
-}
-
-/// The one thing that the function at `entry` calls, if it is as small as the thunk before a clone. Otherwise 0.
-static tl_address only_callee(const tl_image *image, tl_address entry) {
-    tl_uses uses = {0};
-    tl_body body;
-    tl_address callee = 0;
-    size_t calls = 0;
-    const bool is_small = tl_uses_of(image, entry, &uses, &body, NULL) == TALON_OK && body.range.size <= THUNK_SIZE;
-    for (size_t i = 0; is_small && i < uses.count; i++)
-        if (tl_use_is_call(&uses.items[i]) && !tl_use_names(image, &uses.items[i], "swift_") && calls++ == 0)
-            callee = uses.items[i].target;
-    TL_ARRAY_FREE(&uses);
-    return calls == 1 ? callee : 0;
-}
-
-/// A merged body bears the name of any one of the functions in it, so it is also looked for behind the entry.
-static tl_address find_merged_clone(const tl_routes *routes) {
-    const tl_function *function = &routes->function;
-    for (size_t i = 0; i < function->relative_count; i++) {
-        const uint32_t traits = function->relatives[i].traits;
-        if ((traits & TL_SYMBOL_MERGED) && tl_is_clone(&(tl_code){.traits = traits & ~(uint32_t)TL_SYMBOL_MERGED}))
-            return function->relatives[i].entry;
-    }
-    const tl_address callee = routes->entry ? only_callee(function->code.image, routes->entry) : 0;
-    tl_arena arena = {0};
-    tl_image_symbol name;
-    tl_symbol symbol;
-    const bool is_one = callee && tl_symbols_at(function->code.image, callee, &name, 1) > 0 &&
-                        tl_symbol_read(&arena, name.name, &symbol) && (symbol.traits & TL_SYMBOL_MERGED) &&
-                        (symbol.traits & TL_SYMBOL_SIGNATURE_SPECIALIZATION);
-    tl_arena_free(&arena);
-    return is_one ? callee : 0;
-}
-
-talon_status tl_routes_locate(const tl_function *function, tl_routes *routes, talon_error *error) {
-    const tl_image *image = function->code.image;
-    *routes = (tl_routes){.function = *function, .entry = function->code.entry, .size = function->code.size};
-    const tl_address forwarded = routes->entry ? tl_forwarded_to(image, routes->entry) : 0;
-    for (size_t i = 0; i < function->relative_count; i++) {
-        const tl_code *clone = &function->relatives[i];
-        const bool takes_all_calls = !function->code.entry || forwarded == clone->entry;
-        if (takes_all_calls && !(clone->traits & TL_SYMBOL_ASYNC) && tl_clone_drops_only_self(clone) &&
-            has_empty_self(function)) {
-            routes->entry = clone->entry;
-            routes->size = clone->size;
-        }
-    }
-    if (!routes->entry)
-        return tl_function_require_entry(function, error);
-    routes->is_optimised = tl_is_optimised(image, routes->entry) && !is_dynamic(image, routes->entry);
-    routes->merged_clone = routes->is_optimised ? find_merged_clone(routes) : 0;
-    const tl_address twin = routes->is_optimised ? tl_forwarded_to(image, routes->entry) : 0;
-    routes->twin = twin && tl_looks_merged(image, routes->entry, twin) ? twin : 0;
-    return TALON_OK;
-}
 
 static void add_vtable(const tl_routes *routes, talon_coverage *coverage) {
     const tl_function *function = &routes->function;
@@ -213,7 +103,8 @@ static talon_status add_clone(const tl_routes *routes, const tl_code *clone, con
                        : clone->traits & TL_SYMBOL_GENERIC_SPECIALIZATION ? "specialised for its types"
                                                                           : "that takes other arguments";
     talon_route route = tl_route(routes, TALON_ROUTE_SPECIALIZED, TALON_REACHED, clone->entry);
-    if (clone->entry == routes->entry || (context->covers_clones && !is_merged)) {
+    if (clone->entry == routes->entry ||
+        (context->covers_clones && !is_merged && clone->image == routes->function.code.image)) {
         tl_coverage_add(coverage, route, "its clone %s", clone->mangled);
         return TALON_OK;
     }
@@ -225,8 +116,9 @@ static talon_status add_clone(const tl_routes *routes, const tl_code *clone, con
             continue;
         // The other functions in a merged clone have thunks of their own before it.
         const tl_address caller = users.items[i].function;
-        const bool may_be_thunk = is_merged && caller && only_callee(clone->image, caller) == clone->entry;
-        route.reach = may_be_thunk || tl_is_other_hook(routes, route.address) ? TALON_UNKNOWN : TALON_OUT_OF_REACH;
+        const bool may_be_thunk = is_merged && caller && tl_only_callee(clone->image, caller) == clone->entry;
+        route.reach =
+            may_be_thunk || tl_is_other_hook(routes, clone->image, route.address) ? TALON_UNKNOWN : TALON_OUT_OF_REACH;
         route.caller = tl_name_of_code(&coverage->arena, clone->image, route.address);
         tl_coverage_add(coverage, route, "%s calls a clone %s", route.caller, kind);
     }
@@ -307,8 +199,4 @@ talon_status tl_routes_find(tl_routes *routes, const tl_route_context *context, 
     TL_TRY(tl_routes_find_relatives(routes, context, coverage, error));
     TL_TRY(add_other_accesses(routes, context, coverage, error));
     return coverage->failed ? tl_fail_memory(error) : TALON_OK;
-}
-
-void tl_routes_free(tl_routes *routes) {
-    TL_ARRAY_FREE(&routes->bypass);
 }

@@ -9,7 +9,8 @@ TALON_BEGIN
 
 /// A function, and where a hook can take hold of it.
 typedef struct tl_routes {
-    tl_function function;
+    tl_function function; ///< Its relatives include the clones in other loaded images.
+    TL_ARRAY(tl_code) relatives;
     /// The code that all calls of the function's convention pass: its entry, or a clone that takes the same arguments.
     tl_address entry;
     uint64_t size;
@@ -34,7 +35,7 @@ typedef struct tl_route_context {
     bool covers_clones;
 } tl_route_context;
 
-/// Fails with TALON_ERROR_DELETED if the function has no code to take hold of.
+/// Fails with TALON_ERROR_DELETED if the function has no code to take hold of. After a success, call tl_routes_free().
 talon_status tl_routes_locate(const tl_function *function, tl_routes *routes, talon_error *TALON_NULLABLE error);
 
 /// Adds every route to `coverage`, but for the copies that tl_routes_find_inlined() adds.
@@ -53,6 +54,9 @@ void tl_routes_free(tl_routes *routes);
 /// False only if the code at `address` is known not to be.
 bool tl_is_optimised(const tl_image *image, tl_address address);
 
+/// The one thing that the function at `entry` calls, if it is as small as the thunk before a clone. Otherwise 0.
+tl_address tl_only_callee(const tl_image *image, tl_address entry);
+
 /// Whether a relative is a specialisation of the function itself, and not of a closure or thunk.
 bool tl_is_clone(const tl_code *relative);
 
@@ -63,7 +67,7 @@ bool tl_clone_drops_only_self(const tl_code *clone);
 bool tl_is_accounted_for(const tl_routes *routes, const tl_route_context *context, tl_address address);
 
 /// Whether the code at `address` overrides the function in a class that looks like a hook and is never instantiated.
-bool tl_is_other_hook(const tl_routes *routes, tl_address address);
+bool tl_is_other_hook(const tl_routes *routes, const tl_image *image, tl_address address);
 
 /// A name for the function that holds `address`, in `arena`. Never null.
 const char *tl_name_of_code(tl_arena *arena, const tl_image *image, tl_address address);

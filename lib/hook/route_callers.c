@@ -19,7 +19,7 @@ static bool is_part_of(const tl_function *function, tl_address address) {
                              TL_SYMBOL_VTABLE_THUNK | TL_SYMBOL_CLOSURE | TL_SYMBOL_HELPER;
     for (size_t i = 0; i < function->relative_count; i++) {
         const tl_code *relative = &function->relatives[i];
-        if (!(relative->traits & ways_in) && holds(image, relative->entry, relative->size, address))
+        if (!(relative->traits & ways_in) && holds(relative->image, relative->entry, relative->size, address))
             return true;
     }
     return false;
@@ -103,9 +103,8 @@ static bool is_instantiated(tl_arena *arena, const tl_image *image, const tl_cla
     return found;
 }
 
-bool tl_is_other_hook(const tl_routes *routes, tl_address address) {
+bool tl_is_other_hook(const tl_routes *routes, const tl_image *image, tl_address address) {
     const tl_function *function = &routes->function;
-    const tl_image *image = function->code.image;
     tl_arena arena = {0};
     tl_range range;
     tl_function caller;

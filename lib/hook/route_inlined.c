@@ -40,7 +40,7 @@ static bool add_copy(const tl_inlined_copy *copy, void *context) {
     *state->in_hook |= tl_own_function_at(state->context->own, copy->caller_address) != NULL;
     if (tl_is_accounted_for(state->routes, state->context, copy->caller_address))
         return true;
-    const bool is_hook = tl_is_other_hook(state->routes, copy->caller_address);
+    const bool is_hook = tl_is_other_hook(state->routes, state->image, copy->caller_address);
     talon_route route = tl_route(state->routes, TALON_ROUTE_INLINED, is_hook ? TALON_UNKNOWN : TALON_OUT_OF_REACH,
                                  copy->range.size ? copy->range.start : copy->caller_address);
     route.caller = tl_name_of_code(arena, state->image, copy->caller_address);
@@ -66,6 +66,18 @@ static talon_status search_image(search *state, const tl_image *image, talon_err
     return TALON_OK;
 }
 
+/// Whether the function calls nothing outside its image, so that the compiler may know it to have no effects.
+static bool looks_pure(const tl_routes *routes) {
+    const tl_image *image = routes->function.code.image;
+    tl_uses uses = {0};
+    tl_body body;
+    bool is_pure = tl_uses_of(image, routes->entry, &uses, &body, NULL) == TALON_OK && !body.calls_indirectly;
+    for (size_t i = 0; is_pure && i < uses.count; i++)
+        is_pure = !uses.items[i].import && !tl_use_names(image, &uses.items[i], "swift_");
+    TL_ARRAY_FREE(&uses);
+    return is_pure;
+}
+
 talon_status tl_routes_find_inlined(const tl_routes *routes, const tl_route_context *context, talon_coverage *coverage,
                                     bool *in_hook, talon_error *error) {
     const tl_function *function = &routes->function;
@@ -79,6 +91,9 @@ talon_status tl_routes_find_inlined(const tl_routes *routes, const tl_route_cont
                         "inlined copies cannot be ruled out: the code is optimised, and %s",
                         facts.level == TL_DEBUG_NONE ? "has no debug information"
                                                      : "its debug information does not name functions");
+    else if (routes->is_optimised && routes->entry && looks_pure(routes))
+        tl_coverage_add(coverage, tl_route(routes, TALON_ROUTE_INLINED, TALON_UNKNOWN, 0),
+                        "it may have no side effects, and then the optimiser may have removed calls without trace");
     if (!is_named)
         return TALON_OK;
     search state = {routes,  context, coverage, home, tl_query_for_symbol(&coverage->arena, function->symbol),

@@ -7,6 +7,10 @@
 #include "image/live.h"
 #include "meta/live.h"
 
+enum {
+    SMALL_FUNCTION = 160
+};
+
 static bool is_code(const tl_code *code, const tl_use *use) {
     return (use->target && use->target == code->entry) ||
            (use->import && code->mangled && strcmp(use->import, code->mangled) == 0);
@@ -128,38 +132,42 @@ static uint64_t size_of(const tl_own_code *code) {
 }
 
 /// A copy keeps most of the calls and constants of the original, and most of its size. The runtime's calls say nothing.
-static bool resembles(const tl_group *group, const tl_own_code *original) {
+/// Another image can have a copy only of what is small enough for the compiler to put in the module's file.
+static bool resembles(const tl_group *group, const tl_image *home, const tl_own_code *original) {
     size_t marks = 0, present = 0;
     for (size_t i = 0; i < original->uses.count; i++) {
         const tl_use *use = &original->uses.items[i];
-        if (tl_own_function_at(original, use->target) || tl_use_names(group->image, use, "swift_"))
+        if (tl_own_function_at(original, use->target) || tl_use_names(home, use, "swift_"))
             continue;
         marks++;
         present += makes_use(&group->own, use);
     }
+    if (home != group->image)
+        return marks == 0 && size_of(original) <= SMALL_FUNCTION && size_of(&group->own) >= size_of(original);
     return present * 2 >= marks && size_of(&group->own) * 4 >= size_of(original);
 }
 
 static talon_status judge_unseen(const tl_group *group, const tl_routes *target, tl_super_fate *fate,
                                  talon_error *error) {
+    const tl_image *home = target->function.code.image;
+    const tl_address body = group->members.items[0].body;
     tl_debug_facts facts = {0};
-    tl_debug_facts_at(group->image, group->members.items[0].body, &facts, NULL);
-    *fate = TL_SUPER_UNSEEN;
-    if (facts.level == TL_DEBUG_FULL && target->function.symbol)
-        *fate = TL_SUPER_FOLLOWS_CHAIN; // If there is a copy, the debug information shows it.
-    else if (!tl_is_optimised(group->image, group->members.items[0].body) ||
-             (!target->is_optimised && group->image == target->function.code.image))
-        *fate = TL_SUPER_FOLLOWS_CHAIN;
-    if (*fate == TL_SUPER_FOLLOWS_CHAIN || group->image != target->function.code.image)
+    tl_debug_facts_at(group->image, body, &facts, NULL);
+    // If there is a copy, debug information shows it.
+    const bool is_told = facts.level == TL_DEBUG_FULL && target->function.symbol;
+    const bool is_sure =
+        is_told || !tl_is_optimised(group->image, body) || (!target->is_optimised && home == group->image);
+    *fate = is_sure ? TL_SUPER_FOLLOWS_CHAIN : TL_SUPER_UNSEEN;
+    if (is_sure || !target->is_optimised)
         return TALON_OK;
-    // A stripped image does not name its clones, but the original is then a jump to one.
-    const tl_address roots[] = {target->entry, tl_forwarded_to(group->image, target->entry)};
-    const tl_own_query query = {group->image, roots, 1, 0, seeks_nothing, group};
+    const tl_own_query query = {home, &target->entry, 1, 0, seeks_nothing, group};
     tl_own_code original = {0};
     const talon_status status = tl_own_code_find(&query, &original, error);
-    if (status == TALON_OK && resembles(group, &original))
+    if (status == TALON_OK && resembles(group, home, &original))
         *fate = TL_SUPER_MAYBE_COPIED;
-    if (roots[1] && makes_use(&group->own, &(tl_use){.reference.target = roots[1]}))
+    // A stripped image does not name its clones, but the original is then a jump to one.
+    const tl_address clone = tl_forwarded_to(home, target->entry);
+    if (clone && makes_use(&group->own, &(tl_use){.reference.target = clone}))
         *fate = TL_SUPER_COPIED;
     tl_own_code_free(&original);
     return status;

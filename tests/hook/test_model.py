@@ -67,7 +67,8 @@ def expected(cls, identity, method, installed):
         running = hooks[-1] if hooks else owner
         if not running.overrides[method]:
             return f"{running.name}.{method}()"
-        return f"{running.name}.{method}({chain(owner, hooks[:-1]) if hooks else implementation(owner.parent.owner(method))})"
+        rest = chain(owner, hooks[:-1]) if hooks else implementation(owner.parent.owner(method))
+        return f"{running.name}.{method}({rest})"
 
     return implementation(cls.owner(method))
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import TARGET, corpus, talon
+from harness import TARGET, corpus, swift_library, talon, using
 from scenario import passes, program, sources
 
 # Newer compilers accept this flag and ignore it, with a warning.
@@ -72,3 +72,8 @@ def test_flags_come_in_both_spellings():
     assert all(f'"{flag}"' in result.stderr for flag in flags)
     assert talon("flags", "--swiftpm", "Shop").stdout.split() == [word for f in flags for word in ("-Xswiftc", f)]
     assert talon("flags", "Sh op; rm", check=False).returncode == 1
+
+
+def test_copies_in_a_client_module_are_found():
+    library = swift_library("Small", "-O", *sources("Small"))
+    passes(program("-O", *using(library), *sources("Client")))
