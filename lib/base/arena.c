@@ -26,11 +26,14 @@ void *tl_arena_grow(tl_arena *arena, size_t size) {
     if (room < rounded)
         room = rounded;
     struct tl_arena_block *block = malloc(sizeof *block + room);
-    if (!block)
+    if (!block) {
+        arena->failed = true;
         return NULL;
+    }
     block->older = arena->blocks;
     block->size = room;
-    *arena = (tl_arena){.next = block->bytes + rounded, .left = room - rounded, .blocks = block};
+    *arena =
+        (tl_arena){.next = block->bytes + rounded, .left = room - rounded, .blocks = block, .failed = arena->failed};
     return block->bytes;
 }
 

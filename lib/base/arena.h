@@ -15,6 +15,7 @@ typedef struct tl_arena {
     char *TALON_NULLABLE next;
     size_t left;
     struct tl_arena_block *TALON_NULLABLE blocks;
+    bool failed; ///< Memory has run out at some time since the arena was last freed.
 } tl_arena;
 
 /// An arena that uses up `buffer`, which must be 8-byte aligned, before it takes from the heap.

@@ -232,29 +232,41 @@ size_t tl_image_conformance_count(const tl_image *image) {
     return entry_count(image, TL_SECTION_CONFORMANCES);
 }
 
-static talon_status entry_at(const tl_image *image, tl_range section, size_t index, tl_address *descriptor,
-                             talon_error *error) {
+static talon_status record_at(const tl_image *image, tl_range section, size_t index, tl_pointer *descriptor,
+                              talon_error *error) {
     const tl_address address = section.start + (uint64_t)index * TL_REL;
-    tl_pointer pointer;
-    *descriptor = 0;
-    if (!tl_range_contains(section, address) || !tl_read_indirectable(image->memory, address, 0, &pointer))
+    *descriptor = (tl_pointer){0};
+    if (!tl_range_contains(section, address) || !tl_read_indirectable(image->memory, address, 0, descriptor))
         return tl_fail_record(error, "list entry", address);
-    const bool is_cell_to_elsewhere = image->memory->live && !tl_range_contains(image->extent, pointer.address);
-    *descriptor = is_cell_to_elsewhere ? 0 : pointer.address;
     return TALON_OK;
 }
 
-talon_status tl_image_type_at(const tl_image *image, size_t index, tl_address *descriptor, talon_error *error) {
+talon_status tl_image_type_record(const tl_image *image, size_t index, tl_pointer *descriptor, talon_error *error) {
     const tl_range first = tl_image_section(image, TL_SECTION_TYPES);
     if (index < first.size / TL_REL)
-        return entry_at(image, first, index, descriptor, error);
-    return entry_at(image, tl_image_section(image, TL_SECTION_TYPES2), index - first.size / TL_REL, descriptor, error);
+        return record_at(image, first, index, descriptor, error);
+    return record_at(image, tl_image_section(image, TL_SECTION_TYPES2), index - first.size / TL_REL, descriptor, error);
+}
+
+talon_status tl_image_type_at(const tl_image *image, size_t index, tl_address *descriptor, talon_error *error) {
+    tl_pointer record;
+    const talon_status status = tl_image_type_record(image, index, &record, error);
+    *descriptor = image->memory->live && !tl_range_contains(image->extent, record.address) ? 0 : record.address;
+    return status;
+}
+
+static talon_status entry_at(const tl_image *image, tl_section_kind section, size_t index, tl_address *descriptor,
+                             talon_error *error) {
+    tl_pointer record;
+    const talon_status status = record_at(image, tl_image_section(image, section), index, &record, error);
+    *descriptor = record.address;
+    return status;
 }
 
 talon_status tl_image_protocol_at(const tl_image *image, size_t index, tl_address *descriptor, talon_error *error) {
-    return entry_at(image, tl_image_section(image, TL_SECTION_PROTOCOLS), index, descriptor, error);
+    return entry_at(image, TL_SECTION_PROTOCOLS, index, descriptor, error);
 }
 
 talon_status tl_image_conformance_at(const tl_image *image, size_t index, tl_address *descriptor, talon_error *error) {
-    return entry_at(image, tl_image_section(image, TL_SECTION_CONFORMANCES), index, descriptor, error);
+    return entry_at(image, TL_SECTION_CONFORMANCES, index, descriptor, error);
 }

@@ -64,6 +64,10 @@ talon_status tl_image_protocol_at(const tl_image *image, size_t index, tl_addres
 talon_status tl_image_conformance_at(const tl_image *image, size_t index, tl_address *descriptor,
                                      talon_error *TALON_NULLABLE error);
 
+/// An entry of the list of types as it stands, whichever image it leads to.
+talon_status tl_image_type_record(const tl_image *image, size_t index, tl_pointer *descriptor,
+                                  talon_error *TALON_NULLABLE error);
+
 // Generic signatures
 
 typedef struct tl_generic_parameter {

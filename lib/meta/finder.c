@@ -131,6 +131,8 @@ talon_status tl_type_finder_find(tl_type_finder *finder, const tl_node *type, tl
             nameless++;
         }
     }
+    if (finder->arena.failed)
+        return tl_fail_memory(error);
     if (nameless <= 1)
         return TALON_OK;
     // Each object file that uses an imported C type may describe it again.

@@ -5,8 +5,7 @@
 #include "image/live.h"
 #include "meta/instances.h"
 #include "meta/names.h"
-
-#include <pthread.h>
+#include "os/threads.h"
 
 typedef struct pair {
     tl_address key, value;
@@ -29,7 +28,7 @@ typedef struct image_index {
     relation conformances; ///< From a type's descriptor to its conformances.
 } image_index;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+// Guarded by tl_lock().
 static TL_ARRAY(image_index) indexes;
 static uint64_t indexed_generation;
 
@@ -226,11 +225,11 @@ static talon_status run(talon_status (*answer)(const query *, talon_error *), tl
     TL_TRY(tl_images_refresh(error));
     const tl_image *image = tl_image_containing(descriptor);
     const query query = {descriptor, image && tl_image_is_system(image), results};
-    pthread_mutex_lock(&lock);
+    tl_lock();
     talon_status status = list_images(error);
     if (status == TALON_OK)
         status = answer(&query, error);
-    pthread_mutex_unlock(&lock);
+    tl_unlock();
     return status;
 }
 

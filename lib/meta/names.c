@@ -71,7 +71,9 @@ static const tl_node *fill_shape(tl_arena *arena, const tl_node *node, const voi
 
 static const tl_node *expand_shapes(tl_arena *arena, const tl_node *node, const void *context) {
     const tl_node *expanded = rewrite_children(arena, node, expand_shapes, context);
-    return expanded && expanded->kind == TL_NODE_SHAPED ? fill_shape(arena, expanded->child[0], expanded) : expanded;
+    if (!expanded || expanded->kind != TL_NODE_SHAPED || expanded->child[0]->kind != TL_NODE_CONSTRAINED)
+        return expanded;
+    return fill_shape(arena, expanded->child[0]->child[0], expanded);
 }
 
 // Contexts
@@ -167,7 +169,7 @@ static talon_status build_once(tl_namer *namer, tl_map *built, builder build, tl
     const talon_status status = build(namer, address, node, error);
     namer->depth--;
     if (status != TALON_OK)
-        return status;
+        return namer->arena->failed ? tl_fail_memory(error) : status;
     return tl_map_put(built, address, (uintptr_t)*node) ? TALON_OK : tl_fail_memory(error);
 }
 
@@ -178,7 +180,9 @@ talon_status tl_context_node(tl_namer *namer, tl_pointer descriptor, const tl_no
     const uint64_t key = (uintptr_t)descriptor.symbol << 1 | 1;
     if ((*node = tl_map_get(&namer->contexts, key)))
         return TALON_OK;
-    TL_TRY(imported_context(namer, descriptor.symbol, node, error));
+    const talon_status status = imported_context(namer, descriptor.symbol, node, error);
+    if (status != TALON_OK)
+        return namer->arena->failed ? tl_fail_memory(error) : status;
     return tl_map_put(&namer->contexts, key, (uintptr_t)*node) ? TALON_OK : tl_fail_memory(error);
 }
 
@@ -222,8 +226,10 @@ static talon_status resolve_target(resolution *state, uint8_t kind, tl_address t
     case TL_REFERENCE_SHAPE:
     case TL_REFERENCE_UNIQUE_SHAPE:
         state->has_shapes = true;
-        return linked_type(namer, target, TL_SHAPE_TYPE + (kind == TL_REFERENCE_SHAPE ? TL_SHAPE_CACHE_SIZE : 0), node,
-                           error);
+        TL_TRY(linked_type(namer, target, TL_SHAPE_TYPE + (kind == TL_REFERENCE_SHAPE ? TL_SHAPE_CACHE_SIZE : 0), node,
+                           error));
+        // The parser knows a shape by this kind, which the metatype of an existential lacks.
+        return finish(tl_node_make(namer->arena, TL_NODE_CONSTRAINED, 1, node), node, error);
     case TL_REFERENCE_OBJC_PROTOCOL:
         TL_TRY(linked_type(namer, target, TL_OBJC_PROTOCOL_REFERENCE_NAME, node, error));
         if ((*node)->kind == TL_NODE_EXISTENTIAL && (*node)->count == 2)

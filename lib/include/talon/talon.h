@@ -10,6 +10,7 @@
 #include "file.h"
 #include "handler.h"
 #include "hook.h"
+#include "inspect.h"
 #include "library.h"
 #include "lowering.h"
 #include "object.h"

@@ -1,0 +1,43 @@
+#include "dump/output.h"
+
+void output_flush(output *out) {
+    fwrite(out->buffer, 1, out->length, stdout);
+    out->flushed += out->length;
+    out->length = 0;
+}
+
+void output_spill(output *out, const char *bytes, size_t length) {
+    output_flush(out);
+    fwrite(bytes, 1, length, stdout);
+    out->flushed += length;
+}
+
+void output_text(output *out, const char *text) {
+    const size_t length = strlen(text);
+    if (talon_printable_length(text, length) == length) {
+        output_bytes(out, text, length);
+        return;
+    }
+    output_flush(out);
+    cli_put_text(stdout, text);
+    out->flushed += length;
+}
+
+static inline void put_digits(output *out, uint64_t number, unsigned base) {
+    char digits[24], *first = digits + sizeof digits;
+    do
+        *--first = "0123456789abcdef"[number % base];
+    while (number /= base);
+    output_bytes(out, first, (size_t)(digits + sizeof digits - first));
+}
+
+void output_number(output *out, int64_t number) {
+    if (number < 0)
+        output_add(out, "-");
+    put_digits(out, number < 0 ? -(uint64_t)number : (uint64_t)number, 10);
+}
+
+void output_hex(output *out, uint64_t number) {
+    output_add(out, "0x");
+    put_digits(out, number, 16);
+}

@@ -1,0 +1,10 @@
+set(tests meta_live_test meta_inspect_test)
+set(beside -Xlinker -rpath -Xlinker ${fixture_dir})
+talon_swift_fixture(Evolving SOURCES fixtures/Evolving.swift FLAGS -enable-library-evolution)
+talon_swift_fixture(Ordinary SOURCES fixtures/Ordinary.swift)
+talon_swift_fixture(Market SOURCES fixtures/Market.swift FLAGS -lEvolving -lOrdinary ${beside} LINK_TO ${tests})
+talon_swift_fixture(Outlet SOURCES fixtures/Outlet.swift
+  FLAGS -O -lMarket ${beside} -Xfrontend -prespecialize-generic-metadata USED_BY meta_live_test)
+add_dependencies(fixture_Market fixture_Evolving fixture_Ordinary)
+add_dependencies(fixture_Outlet fixture_Market)
+target_link_options(meta_inspect_test PRIVATE "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc")
