@@ -1,9 +1,10 @@
 """A package that depends on this one by a git URL."""
 
+import json
 import shutil
 
 import pytest
-from harness import ROOT, tool
+from harness import ROOT, talon, tool
 
 
 @pytest.fixture(scope="module")
@@ -18,13 +19,17 @@ def dependent(tmp_path_factory):
     package = tmp_path_factory.mktemp("a dependent")
     (package / "Sources/hello").mkdir(parents=True)
     shutil.copy(ROOT / "examples/hello/InSwift.swift", package / "Sources/hello/main.swift")
+    # Without these, a release build inlines every call of the example and Talon refuses the hook.
+    flags = json.dumps(talon("flags", "hello").stdout.split())
     (package / "Package.swift").write_text(f"""// swift-tools-version: 6.0
         import PackageDescription
         let package = Package(
             name: "hello",
             platforms: [.macOS(.v13)],
             dependencies: [.package(url: "{origin.as_uri()}", from: "0.1.0")],
-            targets: [.executableTarget(name: "hello", dependencies: [.product(name: "Talon", package: "talon")])])""")
+            targets: [.executableTarget(
+                name: "hello", dependencies: [.product(name: "Talon", package: "talon")],
+                swiftSettings: [.unsafeFlags({flags}, .when(configuration: .release))])])""")
     return package
 
 

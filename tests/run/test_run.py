@@ -116,7 +116,7 @@ def test_the_program_keeps_its_process_id_and_descriptors_and_has_no_child(app):
 
 def test_a_pool_keeps_the_memory_of_dead_objects(app):
     assert talon("run", "--pool", "App.Order", app, "order").stdout == "hello\nkept\n"
-    if harness.TARGET != "asan":
+    if sys.platform == "linux":
         assert talon("run", app, "order").stdout == "hello\ntaken\n"
 
 
