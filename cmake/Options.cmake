@@ -18,7 +18,6 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
 add_compile_definitions(_GNU_SOURCE)
-add_link_options(${TALON_C_OPTIONS})
 
 set(warnings -Wall -Wextra $<$<BOOL:${TALON_WERROR}>:-Werror>)
 set(strict ${warnings} -Wconversion -Wmissing-prototypes -Wstrict-prototypes)
@@ -40,9 +39,12 @@ if(TALON_SANITIZERS)
   set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -gline-tables-only -fno-omit-frame-pointer")
   add_compile_options($<$<COMPILE_LANGUAGE:C>:-fsanitize=${TALON_SANITIZERS}>
     $<$<COMPILE_LANGUAGE:C>:-fno-sanitize-recover=all>)
-  # The sanitizer's runtime is a shared library, so that libtalon can be loaded into programs that were built without.
+  list(APPEND TALON_C_OPTIONS -fsanitize=${TALON_SANITIZERS})
+endif()
+if(TALON_TARGET STREQUAL asan)
+  # With the sanitizer's runtime as a shared library, libtalon can be loaded into programs that were built without it.
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-resource-dir
     OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-  set(TALON_C_OPTIONS -fsanitize=${TALON_SANITIZERS} -shared-libsan -Wl,-rpath,${resources}/lib/linux)
-  add_link_options(${TALON_C_OPTIONS})
+  list(APPEND TALON_C_OPTIONS -shared-libsan -Wl,-rpath,${resources}/lib/linux)
 endif()
+add_link_options(${TALON_C_OPTIONS})
