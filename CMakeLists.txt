@@ -48,6 +48,7 @@ set_target_properties(talon_agent PROPERTIES OUTPUT_NAME talon-agent INSTALL_RPA
 target_include_directories(talon_agent PRIVATE agent)
 target_compile_options(talon_agent PRIVATE ${strict})
 target_link_libraries(talon_agent PRIVATE talon Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(talon_agent PRIVATE $<$<NOT:$<BOOL:${APPLE}>>:LINKER:--no-undefined>)
 
 # The command.
 pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET json-c zlib)
@@ -61,7 +62,7 @@ set_source_files_properties(cli/main.c PROPERTIES COMPILE_OPTIONS "-DCLI_COMMAND
 target_include_directories(talon_cli PRIVATE cli lib/include .)
 target_compile_definitions(talon_cli PRIVATE CLI_AGENT="../lib/talon/$<TARGET_FILE_NAME:talon_agent>")
 target_compile_options(talon_cli PRIVATE ${strict})
-target_link_libraries(talon_cli PRIVATE talon_internal PkgConfig::cli_libraries)
+target_link_libraries(talon_cli PRIVATE $<LINK_ONLY:talon_internal> PkgConfig::cli_libraries)
 # A part of the command that needs more than its sources says so in cli/PART/build.cmake.
 file(GLOB cli_parts CONFIGURE_DEPENDS cli/*/build.cmake)
 foreach(part ${cli_parts})

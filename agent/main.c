@@ -9,9 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#pragma weak agent_run
-#pragma weak agent_trace
-
 static const struct {
     const char *name;
     talon_status (*run)(const agent_request *request, talon_error *error);

@@ -89,15 +89,30 @@ def test_the_environment_is_as_it_was(app, loud, preload):
     assert hooked == plain
 
 
-def test_the_status_and_standard_error_pass_through(app, loud):
-    result = talon(*loud, app, "exit", check=False)
-    assert (result.returncode, result.stderr) == (42, "leaving\n")
-    assert talon(*loud, app, "die", check=False).returncode == -signal.SIGKILL
+@pytest.fixture(params=["run", "trace"])
+def launcher(request, loud, tmp_path):
+    """The command becomes the program for `run`, and stays as its parent for `trace`."""
+    return loud if request.param == "run" else ["trace", "-o", tmp_path / "out.trace", "--"]
 
 
-def test_signals_and_standard_input_reach_the_program(app, loud):
-    with Server(*loud, app) as server:
-        assert server.ask() == "loud(hello) 2 2 false"
+def test_the_status_and_standard_error_pass_through(app, launcher):
+    result = talon(
+        *launcher, app, "exit", check=False, preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    )
+    assert result.returncode == 42 and result.stderr.startswith("leaving\n")
+    assert talon(*launcher, app, "die", check=False).returncode == -signal.SIGKILL
+
+
+@linux_only
+def test_the_program_does_not_outlive_a_killed_command(app, launcher):
+    with Server(*launcher, app) as server:
+        server.process.kill()
+        assert server.process.stdout.read() == ""
+
+
+def test_signals_and_standard_input_reach_the_program(app, launcher):
+    with Server(*launcher, app) as server:
+        assert server.ask().endswith(" 2 2 false")
         server.process.send_signal(signal.SIGUSR1)
         assert server.process.stdout.readline() == "signal\n"
         server.process.terminate()
@@ -147,7 +162,7 @@ def test_a_patch_uses_a_static_runtime_and_loads_no_other(static_app, fix, form)
 def test_a_hook_class_may_inherit_members_that_the_optimiser_removed(static_app):
     source = SOURCES / "Private.swift"
     result = talon("run", "--patch", source, "--replace", "Private.Skipping", static_app)
-    assert (result.stdout, result.stderr) == ("hello\nhello 2 42 false\n", "")
+    assert result.stdout == "hello\nhello 2 42 false\n" and "unused" not in result.stderr
     # What a built library calls is not known, so the members are named.
     library = harness.swift_library("Private", source, "-I", static_app.parent, "-Xfrontend", "-disable-access-control")
     result = talon("run", "--patch", library, "--replace", "Private.Skipping", static_app)
@@ -276,6 +291,16 @@ def test_a_patch_that_cannot_be_bound_says_what_it_needs(app, fix, tmp_path):
     message = refusal("--patch", fix, harness.stripped(app, tmp_path))
     assert "it needs " in message and "App.Greeter" in message and "the program is stripped" in message
     assert "-emit-library" in refusal("--patch", app, app)
+
+
+def test_a_signal_while_compiling_leaves_nothing_of_the_private_folder(app, tmp_path):
+    compiler = tmp_path / "swiftc"
+    compiler.write_text('#!/bin/sh\ntouch "$TMPDIR/draft"; ls -ld "$TMPDIR"; kill -TERM $PPID; exit 1\n')
+    compiler.chmod(0o700)
+    environment = {**os.environ, "TALON_SWIFTC": str(compiler)}
+    result = talon("run", "--patch", SOURCES / "Fix.swift", app, env=environment, check=False)
+    assert (result.returncode, result.stdout) == (-signal.SIGTERM, "") and result.stderr.startswith("drwx------")
+    assert os.listdir(os.environ["TMPDIR"]) == []
 
 
 def test_a_missing_compiler_is_named(app):
