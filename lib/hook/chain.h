@@ -109,7 +109,7 @@ struct tl_replacement {
     const void *TALON_NULLABLE nested;
     bool calls_virtually; ///< It may call the target through a slot, so such calls are told apart by who makes them.
     bool needs_gate;      ///< Its exits have to know that it is the one running.
-    uint64_t last_order;  ///< Where it stands, or last stood.
+    uint64_t highest_order; ///< That it has ever had.
     tl_replacement *TALON_NULLABLE next;
 };
 

@@ -123,8 +123,8 @@ static void note_arrival(talon_hook *hook) {
     const bool was_mortal = is_mortal(hook);
     for (; hook->committed_nodes < hook->nodes.count; hook->committed_nodes++) {
         tl_hook_node *node = hook->nodes.items[hook->committed_nodes];
-        if (node->replacement)
-            TL_PUBLISH(node->replacement->last_order, node->order);
+        if (node->replacement && node->replacement->highest_order < node->order)
+            TL_PUBLISH(node->replacement->highest_order, node->order);
         tl_chain_insert(node);
     }
     hook->committed_claims = hook->claims.count;

@@ -22,7 +22,7 @@ typedef struct activation {
 // ---- Synchronous calls. Nothing tells us when one returns, so the stack pointer says which are over. ----
 
 enum {
-    REMEMBERED = 32
+    REMEMBERED = 16
 };
 
 /// A ring, innermost last. Losing an old one only means that its hook's present order is used.
@@ -31,7 +31,8 @@ typedef struct activations {
     unsigned end, count;
 } activations;
 
-static _Thread_local activations running;
+/// It is kept small, since a library that is opened late gets little room of this kind.
+static _Thread_local activations running __attribute__((tls_model("initial-exec")));
 
 static const void *return_address(const tl_frame *frame) {
     return tl_pointer_strip(((const void *const *)frame->stack)[-1]);
@@ -191,7 +192,7 @@ static uint64_t present_order(const tl_replacement *replacement, const tl_frame 
 
 static uint64_t present_or_last_order(const tl_replacement *replacement, const tl_frame *frame) {
     const uint64_t order = present_order(replacement, frame);
-    return order ? order : TL_READ(replacement->last_order);
+    return order ? order : TL_READ(replacement->highest_order);
 }
 
 /// The innermost call on this thread, or in this task, that `fits`.
@@ -236,14 +237,15 @@ static uint64_t ceiling_of_nested(const tl_chain *chain, const tl_frame *frame) 
 }
 
 static uint64_t ceiling_of_caller(const tl_chain *chain, const tl_frame *frame) {
-    const void *caller = TL_READ(chain->context_size)
-                             ? tl_pointer_strip(((const async_context *)frame->context)->resume)
-                             : return_address(frame);
+    const bool is_async = TL_READ(chain->context_size) != 0;
+    const void *caller = is_async ? tl_pointer_strip(((const async_context *)frame->context)->resume) : return_address(frame);
+    // A return address may lie just past its function, and a continuation is the very start of one.
+    const tl_address inside = (uintptr_t)caller - !is_async;
     if (caller == TL_CODE(tl_nested_return))
         return ceiling_of_nested(chain, frame);
     for (const tl_replacement *each = TL_READ(chain->replacements); each; each = each->next) {
         const tl_own_function *function =
-            each->calls_virtually ? tl_own_function_at(&each->group->own, (uintptr_t)caller - 1) : NULL;
+            each->calls_virtually ? tl_own_function_at(&each->group->own, inside) : NULL;
         if (!function)
             continue;
         // `super` never changes the receiver.
@@ -252,7 +254,7 @@ static uint64_t ceiling_of_caller(const tl_chain *chain, const tl_frame *frame) 
             return TL_ORDER_TOP;
         const uint64_t order = present_order(each, frame);
         if (order || call || !function->is_shared)
-            return order ? order : TL_READ(each->last_order);
+            return order ? order : TL_READ(each->highest_order);
     }
     return TL_ORDER_TOP;
 }
@@ -313,8 +315,9 @@ const void *tl_dispatch_exit(const tl_detour *detour, tl_frame *frame) {
 
 const void *tl_exit_destination(const tl_exit *exit) {
     const tl_chain *chain = exit->gate->chain;
+    const tl_replacement *owner = exit->owners->replacement;
     for (const tl_hook_node *node = chain->top; node; node = node->below)
-        if (exit->is_shared || node->replacement != exit->owners->replacement)
+        if (exit->is_shared || (node->replacement != owner && node->order < owner->highest_order))
             return TL_CODE(tl_detour_enter);
     return exit->clone ? exit->clone : chain->original;
 }

@@ -52,7 +52,7 @@ talon_status tl_group_add(tl_group *group, const tl_function *target, const tl_m
 }
 
 tl_route_context tl_group_context(const tl_group *group) {
-    return (tl_route_context){&group->own, group->targets.items, group->targets.count, false};
+    return (tl_route_context){.own = &group->own, .companions = group->targets.items, .companion_count = group->targets.count};
 }
 
 static bool is_plain_accessor(const tl_use *use, const void *context) {

@@ -80,10 +80,6 @@ talon_status tl_groups_install(talon_hook *hook, tl_group *TALON_NONNULL const *
 /// Hands `made` to the caller, or frees it if `status` is a failure. Returns `status`.
 talon_status tl_hook_deliver(talon_hook *made, talon_status status, talon_hook *TALON_NULLABLE *TALON_NONNULL hook);
 
-/// The options with the defaults for all that an older caller's struct lacks.
-talon_status tl_options_read(const talon_replace_options *TALON_NULLABLE given, talon_replace_options *options,
-                             talon_error *TALON_NULLABLE error);
-
 // `super`: see super.c and exits.c.
 
 /// How a use in the hook's code leads to a target.

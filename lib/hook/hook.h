@@ -24,6 +24,8 @@ typedef struct tl_link_spec {
     talon_object *TALON_NULLABLE only_object;
     /// The caller adds entries for the method's specialisations itself, so they count as reached.
     bool covers_clones;
+    bool covers_accessors; ///< Likewise for a setter's modify accessor.
+    bool accepts_stored;   ///< Report a stored property that is used in place, but don't fail on it.
     bool partial; ///< Accept routes that are out of reach.
 } tl_link_spec;
 

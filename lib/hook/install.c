@@ -5,17 +5,6 @@
 #include "image/live.h"
 #include "os/threads.h"
 
-talon_status tl_options_read(const talon_replace_options *given, talon_replace_options *options, talon_error *error) {
-    *options = (talon_replace_options){0};
-    if (given && (given->size < sizeof given->size || given->size > sizeof *options))
-        return tl_fail(error, TALON_ERROR_ARGUMENT,
-                       "the options give their size as %zu; set it to sizeof(talon_replace_options), which is %zu here",
-                       given->size, sizeof *options);
-    if (given)
-        memcpy(options, given, given->size);
-    return TALON_OK;
-}
-
 static bool leaves_by_jump(const tl_group *group) {
     for (size_t i = 0; i < group->own.functions.count; i++)
         if (group->own.functions.items[i].body.jumps_indirectly)

@@ -244,6 +244,7 @@ static talon_status run(search *state, tl_own_code *own, talon_error *error) {
 
 talon_status tl_own_code_find(const tl_own_query *query, tl_own_code *own, talon_error *error) {
     search state = {.query = query};
+    own->image = query->image;
     const talon_status status = run(&state, own, error);
     tl_arena_free(&state.arena);
     TL_ARRAY_FREE(&state.found);

@@ -16,6 +16,7 @@ typedef struct tl_own_function {
 } tl_own_function;
 
 typedef struct tl_own_code {
+    const tl_image *image;
     TL_ARRAY(tl_own_function) functions;
     tl_uses uses; ///< All that they make.
 } tl_own_code;

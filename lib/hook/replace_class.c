@@ -2,6 +2,7 @@
 #include "hook/group.h"
 
 #include "base/host.h"
+#include "base/options.h"
 #include "hook/handle.h"
 #include "hook/slots.h"
 #include "image/live.h"
@@ -343,8 +344,8 @@ static talon_status replace(const talon_class *metadata, const talon_replace_opt
 talon_status talon_replace(const talon_class *hook_class, const talon_replace_options *given, talon_hook **hook,
                            talon_error *error) {
     TL_DEFER_TO_HOST(talon_replace, hook_class, given, hook, error);
-    talon_replace_options options;
-    TL_TRY(tl_options_read(given, &options, error));
+    talon_replace_options options = {0};
+    TL_TRY(TL_OPTIONS_READ(&options, given, error));
     talon_hook *made = tl_hook_create();
     return made ? tl_hook_deliver(made, replace(hook_class, &options, made, error), hook) : tl_fail_memory(error);
 }

@@ -3,6 +3,7 @@
 
 #include "base/host.h"
 #include "base/map.h"
+#include "base/options.h"
 #include "hook/handle.h"
 #include "hook/slots.h"
 #include "image/live.h"
@@ -214,8 +215,8 @@ static talon_status replace(const char *target, const char *replacement, const t
 talon_status talon_replace_function(const char *target, const char *replacement, const talon_replace_options *given,
                                     talon_hook **hook, talon_error *error) {
     TL_DEFER_TO_HOST(talon_replace_function, target, replacement, given, hook, error);
-    talon_replace_options options;
-    TL_TRY(tl_options_read(given, &options, error));
+    talon_replace_options options = {0};
+    TL_TRY(TL_OPTIONS_READ(&options, given, error));
     talon_hook *made = tl_hook_create();
     return made ? tl_hook_deliver(made, replace(target, replacement, &options, made, error), hook)
                 : tl_fail_memory(error);

@@ -32,7 +32,7 @@ typedef struct tl_route_context {
     /// The functions that are hooked along with this one. What they do with it is not a way round the hook.
     const tl_routes *TALON_NULLABLE companions;
     size_t companion_count;
-    bool covers_clones;
+    bool covers_clones, covers_accessors, accepts_stored; ///< See tl_link_spec.
 } tl_route_context;
 
 /// Fails with TALON_ERROR_DELETED if the function has no code to take hold of. After a success, call tl_routes_free().
@@ -66,8 +66,9 @@ bool tl_clone_drops_only_self(const tl_code *clone);
 /// Whether the code at `address` is part of the hook, of the function, or of one of its companions.
 bool tl_is_accounted_for(const tl_routes *routes, const tl_route_context *context, tl_address address);
 
-/// Whether the code at `address` overrides the function in a class that looks like a hook and is never instantiated.
-bool tl_is_other_hook(const tl_routes *routes, const tl_image *image, tl_address address);
+/// Whether the code at `address` overrides the function in a class that stands beside the hook, looks like one, and is never
+/// instantiated.
+bool tl_is_other_hook(const tl_routes *routes, const tl_route_context *context, const tl_image *image, tl_address address);
 
 /// A name for the function that holds `address`, in `arena`. Never null.
 const char *tl_name_of_code(tl_arena *arena, const tl_image *image, tl_address address);

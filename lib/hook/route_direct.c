@@ -274,7 +274,7 @@ static void add_missed_callers(const finder *state, const tl_uses *users, talon_
         if (tl_is_accounted_for(routes, state->context, use->reference.site))
             continue;
         talon_route route = route_from(state, kind, use);
-        route.reach = tl_is_other_hook(routes, state->image, use->reference.site) ? TALON_UNKNOWN : TALON_OUT_OF_REACH;
+        route.reach = tl_is_other_hook(routes, state->context, state->image, use->reference.site) ? TALON_UNKNOWN : TALON_OUT_OF_REACH;
         tl_coverage_add(state->coverage, route, "%s calls it directly, and %s", route.caller, reason);
     }
 }

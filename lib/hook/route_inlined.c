@@ -40,7 +40,7 @@ static bool add_copy(const tl_inlined_copy *copy, void *context) {
     *state->in_hook |= tl_own_function_at(state->context->own, copy->caller_address) != NULL;
     if (tl_is_accounted_for(state->routes, state->context, copy->caller_address))
         return true;
-    const bool is_hook = tl_is_other_hook(state->routes, state->image, copy->caller_address);
+    const bool is_hook = tl_is_other_hook(state->routes, state->context, state->image, copy->caller_address);
     talon_route route = tl_route(state->routes, TALON_ROUTE_INLINED, is_hook ? TALON_UNKNOWN : TALON_OUT_OF_REACH,
                                  copy->range.size ? copy->range.start : copy->caller_address);
     route.caller = tl_name_of_code(arena, state->image, copy->caller_address);
