@@ -107,8 +107,8 @@ struct tl_replacement {
     uint32_t context_size; ///< 0 unless it is async.
     /// A thunk that calls `body` from a frame of its own, for one that may leave by an indirect jump.
     const void *TALON_NULLABLE nested;
-    bool calls_virtually; ///< It may call the target through a slot, so such calls are told apart by who makes them.
-    bool needs_gate;      ///< Its exits have to know that it is the one running.
+    bool calls_virtually;   ///< It may call the target through a slot, so such calls are told apart by who makes them.
+    bool needs_gate;        ///< Its exits have to know that it is the one running.
     uint64_t highest_order; ///< That it has ever had.
     tl_replacement *TALON_NULLABLE next;
 };

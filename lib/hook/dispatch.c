@@ -238,14 +238,14 @@ static uint64_t ceiling_of_nested(const tl_chain *chain, const tl_frame *frame) 
 
 static uint64_t ceiling_of_caller(const tl_chain *chain, const tl_frame *frame) {
     const bool is_async = TL_READ(chain->context_size) != 0;
-    const void *caller = is_async ? tl_pointer_strip(((const async_context *)frame->context)->resume) : return_address(frame);
+    const void *caller =
+        is_async ? tl_pointer_strip(((const async_context *)frame->context)->resume) : return_address(frame);
     // A return address may lie just past its function, and a continuation is the very start of one.
     const tl_address inside = (uintptr_t)caller - !is_async;
     if (caller == TL_CODE(tl_nested_return))
         return ceiling_of_nested(chain, frame);
     for (const tl_replacement *each = TL_READ(chain->replacements); each; each = each->next) {
-        const tl_own_function *function =
-            each->calls_virtually ? tl_own_function_at(&each->group->own, inside) : NULL;
+        const tl_own_function *function = each->calls_virtually ? tl_own_function_at(&each->group->own, inside) : NULL;
         if (!function)
             continue;
         // `super` never changes the receiver.

@@ -8,9 +8,31 @@
 static tl_map by_key;
 static tl_group *all;
 
+/// A group is worked out anew if the process gains or loses the right to write code.
+static uint64_t full_key(uint64_t key, bool can_write_code) {
+    return can_write_code ? key : ~key;
+}
+
+/// The system may have refused an entry for a passing reason, such as a lack of memory.
+static bool is_outdated(const tl_group *group) {
+    for (size_t i = 0; !group->is_bound && i < group->targets.count; i++) {
+        const tl_routes *target = &group->targets.items[i];
+        tl_entry *entry;
+        if (target->failed_to_prepare &&
+            tl_entry_prepare((const void *)target->entry, target->size, &entry, NULL) == TALON_OK)
+            return true;
+    }
+    return false;
+}
+
 tl_group *tl_group_find(uint64_t key) {
     tl_lock();
+    key = full_key(key, tl_code_writable());
     tl_group *group = tl_map_get(&by_key, key);
+    if (group && is_outdated(group)) {
+        tl_map_remove(&by_key, key);
+        group = NULL;
+    }
     tl_unlock();
     return group;
 }
@@ -27,7 +49,7 @@ tl_group *tl_group_create(uint64_t key, const char *name, const tl_image *image)
     return NULL;
 }
 
-static void destroy(tl_group *group) {
+void tl_group_free(tl_group *group) {
     for (size_t i = 0; i < group->targets.count; i++)
         tl_routes_free(&group->targets.items[i]);
     TL_ARRAY_FREE(&group->targets);
@@ -52,7 +74,10 @@ talon_status tl_group_add(tl_group *group, const tl_function *target, const tl_m
 }
 
 tl_route_context tl_group_context(const tl_group *group) {
-    return (tl_route_context){.own = &group->own, .companions = group->targets.items, .companion_count = group->targets.count};
+    return (tl_route_context){.own = &group->own,
+                              .companions = group->targets.items,
+                              .companion_count = group->targets.count,
+                              .denies_code_writes = !group->can_write_code};
 }
 
 static bool is_plain_accessor(const tl_use *use, const void *context) {
@@ -119,9 +144,10 @@ talon_status tl_group_finish(tl_group **group, talon_status status, talon_error 
     if (status == TALON_OK)
         status = analyse(made, error);
     if (status == TALON_OK) {
+        const uint64_t key = full_key(made->key, made->can_write_code);
         tl_lock();
-        kept = tl_map_get(&by_key, made->key);
-        if (!kept && tl_map_put(&by_key, made->key, (uintptr_t)made)) {
+        kept = tl_map_get(&by_key, key);
+        if (!kept && tl_map_put(&by_key, key, (uintptr_t)made)) {
             made->next = all;
             TL_PUBLISH(all, made);
             kept = made;
@@ -130,7 +156,7 @@ talon_status tl_group_finish(tl_group **group, talon_status status, talon_error 
         status = kept ? TALON_OK : tl_fail_memory(error);
     }
     if (kept != made)
-        destroy(made);
+        tl_group_free(made);
     *group = kept;
     return status;
 }

@@ -62,6 +62,9 @@ tl_group *TALON_NULLABLE tl_group_find(uint64_t key);
 /// Null when memory runs out.
 tl_group *TALON_NULLABLE tl_group_create(uint64_t key, const char *name, const tl_image *TALON_NULLABLE image);
 
+/// For a group that was not kept.
+void tl_group_free(tl_group *group);
+
 /// Adds a target. `member` gives the members before `fate`.
 talon_status tl_group_add(tl_group *group, const tl_function *target, const tl_member *member,
                           talon_error *TALON_NULLABLE error);

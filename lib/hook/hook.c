@@ -5,6 +5,7 @@
 #include "hook/slots.h"
 #include "image/live.h"
 #include "meta/class.h"
+#include "os/pages.h"
 #include "os/threads.h"
 
 talon_hook *tl_hook_create(void) {
@@ -67,7 +68,10 @@ talon_status tl_chain_for(const tl_routes *target, const tl_slots *slots, tl_cha
 
 static talon_status find_routes(tl_routes *target, const tl_function *function, const tl_link_spec *spec,
                                 talon_coverage *coverage, talon_error *error) {
-    const tl_route_context context = {.covers_clones = spec->covers_clones, .covers_accessors = spec->covers_accessors, .accepts_stored = spec->accepts_stored};
+    const tl_route_context context = {.denies_code_writes = !tl_code_writable(),
+                                      .covers_clones = spec->covers_clones,
+                                      .covers_accessors = spec->covers_accessors,
+                                      .accepts_stored = spec->accepts_stored};
     const talon_status located = tl_routes_locate(function, target, error);
     if (spec->covers_clones && located != TALON_ERROR_NO_MEMORY) {
         target->entry = function->code.entry;

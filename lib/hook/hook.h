@@ -26,7 +26,7 @@ typedef struct tl_link_spec {
     bool covers_clones;
     bool covers_accessors; ///< Likewise for a setter's modify accessor.
     bool accepts_stored;   ///< Report a stored property that is used in place, but don't fail on it.
-    bool partial; ///< Accept routes that are out of reach.
+    bool partial;          ///< Accept routes that are out of reach.
 } tl_link_spec;
 
 /// Null when memory runs out.

@@ -180,9 +180,12 @@ static talon_status group_for(const char *target, const char *replacement, const
         return tl_fail_memory(error);
     functions targets = {0}, replacements = {0};
     talon_status status = find_both(*group, target, library, &targets, &replacements, error);
-    // With no members it costs nothing to finish, and gives way to the one that was kept.
-    if (status != TALON_OK || tl_group_find((*group)->key))
-        return tl_group_finish(group, status, error);
+    tl_group *kept = status == TALON_OK ? tl_group_find((*group)->key) : NULL;
+    if (status != TALON_OK || kept) {
+        tl_group_free(*group);
+        *group = kept;
+        return status;
+    }
     // Chains live for ever, so their code must too.
     if (!tl_image_pin((*group)->image) || !tl_image_pin(targets.items[0].code.image))
         status = tl_fail(error, TALON_ERROR_NOT_FOUND, "cannot replace %s: a library was unloaded meanwhile", target);

@@ -117,8 +117,9 @@ static talon_status add_clone(const tl_routes *routes, const tl_code *clone, con
         // The other functions in a merged clone have thunks of their own before it.
         const tl_address caller = users.items[i].function;
         const bool may_be_thunk = is_merged && caller && tl_only_callee(clone->image, caller) == clone->entry;
-        route.reach =
-            may_be_thunk || tl_is_other_hook(routes, context, clone->image, route.address) ? TALON_UNKNOWN : TALON_OUT_OF_REACH;
+        route.reach = may_be_thunk || tl_is_other_hook(routes, context, clone->image, route.address)
+                          ? TALON_UNKNOWN
+                          : TALON_OUT_OF_REACH;
         route.caller = tl_name_of_code(&coverage->arena, clone->image, route.address);
         tl_coverage_add(coverage, route, "%s calls a clone %s", route.caller, kind);
     }
@@ -157,13 +158,16 @@ static talon_status add_other_accesses(const tl_routes *routes, const tl_route_c
     if (function->code.kind != TL_DECLARATION_ACCESSOR)
         return TALON_OK;
     if (!function->method && !function->is_override && is_stored(function))
-        tl_coverage_add(coverage, tl_route(routes, TALON_ROUTE_DIRECT, context->accepts_stored ? TALON_UNKNOWN : TALON_OUT_OF_REACH, 0),
-                        "it is a stored property that cannot be overridden, so code uses its memory in place");
+        tl_coverage_add(
+            coverage,
+            tl_route(routes, TALON_ROUTE_DIRECT, context->accepts_stored ? TALON_UNKNOWN : TALON_OUT_OF_REACH, 0),
+            "it is a stored property that cannot be overridden, so code uses its memory in place");
     for (size_t i = 0; i < context->companion_count; i++)
         if (context->companions[i].function.code.accessor == TL_ACCESSOR_MODIFY)
             return TALON_OK;
     tl_function modify;
-    if (context->covers_accessors || function->code.accessor != TL_ACCESSOR_SET || !find_modify(&coverage->arena, function, &modify))
+    if (context->covers_accessors || function->code.accessor != TL_ACCESSOR_SET ||
+        !find_modify(&coverage->arena, function, &modify))
         return TALON_OK;
     tl_routes direct_only = *routes;
     direct_only.function.method = 0;

@@ -21,7 +21,7 @@ typedef struct tl_routes {
     bool is_optimised; ///< False only if the optimiser is known to have left it alone.
 
     // tl_routes_find() fills in the rest.
-    bool patches_entry;
+    bool patches_entry, failed_to_prepare;
     const char *TALON_NULLABLE refusal; ///< Why it does not.
     tl_uses bypass;                     ///< References to `entry` that are made on behalf of another function.
 } tl_routes;
@@ -32,6 +32,7 @@ typedef struct tl_route_context {
     /// The functions that are hooked along with this one. What they do with it is not a way round the hook.
     const tl_routes *TALON_NULLABLE companions;
     size_t companion_count;
+    bool denies_code_writes;
     bool covers_clones, covers_accessors, accepts_stored; ///< See tl_link_spec.
 } tl_route_context;
 
@@ -66,9 +67,10 @@ bool tl_clone_drops_only_self(const tl_code *clone);
 /// Whether the code at `address` is part of the hook, of the function, or of one of its companions.
 bool tl_is_accounted_for(const tl_routes *routes, const tl_route_context *context, tl_address address);
 
-/// Whether the code at `address` overrides the function in a class that stands beside the hook, looks like one, and is never
-/// instantiated.
-bool tl_is_other_hook(const tl_routes *routes, const tl_route_context *context, const tl_image *image, tl_address address);
+/// Whether the code at `address` overrides the function in a class that stands beside the hook, looks like one, and is
+/// never instantiated.
+bool tl_is_other_hook(const tl_routes *routes, const tl_route_context *context, const tl_image *image,
+                      tl_address address);
 
 /// A name for the function that holds `address`, in `arena`. Never null.
 const char *tl_name_of_code(tl_arena *arena, const tl_image *image, tl_address address);

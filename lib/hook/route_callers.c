@@ -103,13 +103,15 @@ static bool is_instantiated(tl_arena *arena, const tl_image *image, const tl_cla
     return found;
 }
 
-bool tl_is_other_hook(const tl_routes *routes, const tl_route_context *context, const tl_image *image, tl_address address) {
+bool tl_is_other_hook(const tl_routes *routes, const tl_route_context *context, const tl_image *image,
+                      tl_address address) {
     const tl_function *function = &routes->function;
     tl_arena arena = {0};
     tl_range range;
     tl_function caller;
     tl_class_descriptor cls;
-    const bool is_hook = context->own && context->own->image == image && function->method && tl_function_containing(image, address, &range) &&
+    const bool is_hook = context->own && context->own->image == image && function->method &&
+                         tl_function_containing(image, address, &range) &&
                          tl_function_at(&arena, image, range.start, &caller, NULL) == TALON_OK && caller.is_override &&
                          caller.method_owner == function->method_owner && caller.owner != function->owner &&
                          tl_class_read(image->memory, caller.owner, &cls, NULL) == TALON_OK &&

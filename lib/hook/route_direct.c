@@ -5,7 +5,6 @@
 #include "hook/route.h"
 
 #include "meta/class.h"
-#include "os/pages.h"
 #include "patch/entry.h"
 
 enum {
@@ -141,7 +140,8 @@ static const char *folded_with(tl_arena *arena, const tl_routes *routes) {
 }
 
 /// Why the entry cannot be patched, or null.
-static const char *refusal(tl_arena *arena, const tl_routes *routes, talon_route_kind *kind, talon_error *cause) {
+static const char *refusal(tl_arena *arena, tl_routes *routes, const tl_route_context *context, talon_route_kind *kind,
+                           talon_error *cause) {
     const tl_image *image = routes->function.code.image;
     const char *other = folded_with(arena, routes);
     *kind = other ? TALON_ROUTE_SHARED : TALON_ROUTE_DIRECT;
@@ -151,11 +151,12 @@ static const char *refusal(tl_arena *arena, const tl_routes *routes, talon_route
     } else if (!image->memory->live) {
         const tl_text_view code = tl_code_view(image, routes->entry);
         tl_entry_check(&code, routes->entry, routes->size, cause);
-    } else if (!tl_code_writable()) {
+    } else if (context->denies_code_writes) {
         tl_fail(cause, TALON_ERROR_UNPATCHABLE, "this process may not write code");
     } else {
         tl_entry *entry;
-        tl_entry_prepare((const void *)routes->entry, routes->size, &entry, cause);
+        routes->failed_to_prepare =
+            tl_entry_prepare((const void *)routes->entry, routes->size, &entry, cause) != TALON_OK;
     }
     return cause->status == TALON_OK ? NULL : cause->message;
 }
@@ -274,7 +275,8 @@ static void add_missed_callers(const finder *state, const tl_uses *users, talon_
         if (tl_is_accounted_for(routes, state->context, use->reference.site))
             continue;
         talon_route route = route_from(state, kind, use);
-        route.reach = tl_is_other_hook(routes, state->context, state->image, use->reference.site) ? TALON_UNKNOWN : TALON_OUT_OF_REACH;
+        route.reach = tl_is_other_hook(routes, state->context, state->image, use->reference.site) ? TALON_UNKNOWN
+                                                                                                  : TALON_OUT_OF_REACH;
         tl_coverage_add(state->coverage, route, "%s calls it directly, and %s", route.caller, reason);
     }
 }
@@ -283,9 +285,9 @@ static talon_status find(const finder *state, tl_uses *users, talon_error *error
     tl_routes *routes = state->routes;
     talon_route_kind kind;
     talon_error cause;
-    const char *reason = refusal(&state->coverage->arena, routes, &kind, &cause);
-    if (cause.status == TALON_ERROR_NO_MEMORY)
-        return tl_fail_memory(error);
+    const char *reason = refusal(&state->coverage->arena, routes, state->context, &kind, &cause);
+    if (cause.status == TALON_ERROR_NO_MEMORY || cause.status == TALON_ERROR_SYSTEM)
+        return tl_fail(error, cause.status, "cannot hook %s: %s", routes->function.code.name, cause.message);
     if (reason || routes->is_optimised)
         TL_TRY(tl_users_of(state->image, &routes->entry, 1, users, error));
     if (!reason)

@@ -1,0 +1,137 @@
+// Fails each allocation and each protection change of an installation and a removal in turn.
+#include "expect.h"
+
+#include "busy.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static long countdown = -1;
+
+static bool fails(void) {
+    if (countdown < 0 || countdown-- > 0)
+        return false;
+    errno = ENOMEM;
+    return true;
+}
+
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *memory, size_t size);
+int __real_mprotect(void *address, size_t size, int protection);
+
+void *__wrap_malloc(size_t size) {
+    return fails() ? NULL : __real_malloc(size);
+}
+
+void *__wrap_calloc(size_t count, size_t size) {
+    return fails() ? NULL : __real_calloc(count, size);
+}
+
+void *__wrap_realloc(void *memory, size_t size) {
+    return fails() ? NULL : __real_realloc(memory, size);
+}
+
+int __wrap_mprotect(void *address, size_t size, int protection) {
+    return fails() ? -1 : __real_mprotect(address, size, protection);
+}
+
+typedef struct snapshot {
+    unsigned char code[3][16], metadata[96];
+} snapshot;
+
+static snapshot take(void) {
+    static const char *const names[] = {"$s4Busy5MeterC4readyS2iF", "$s4Busy5MeterC5otheryS2iF",
+                                        "$s4Busy7HundredC4readyS2iF"};
+    snapshot taken;
+    for (int i = 0; i < 3; i++)
+        memcpy(taken.code[i], dlsym(RTLD_DEFAULT, names[i]), sizeof taken.code[i]);
+    memcpy(taken.metadata, dlsym(RTLD_DEFAULT, "$s4Busy5MeterCN"), sizeof taken.metadata);
+    return taken;
+}
+
+static bool is_as(const snapshot *before, long result) {
+    const snapshot now = take();
+    return memcmp(&now, before, sizeof now) == 0 && busy_virtual(1) == result && busy_direct(1) == result;
+}
+
+enum {
+    SOUND,
+    BROKEN,
+    NOTHING_FAILED
+};
+
+/// One attempt from a cold start, in which step `failing` fails. Whatever happened, the next attempt must work.
+static int attempt(const talon_class *cls, long failing) {
+    const snapshot original = take();
+    talon_hook *hook;
+    countdown = failing;
+    if (talon_replace(cls, NULL, &hook, &error) != TALON_OK &&
+        (!is_as(&original, 1) || talon_replace(cls, NULL, &hook, &error) != TALON_OK))
+        return BROKEN;
+    const snapshot hooked = take();
+    if (!is_as(&hooked, 101))
+        return BROKEN;
+    if (talon_hook_remove(hook, &error) != TALON_OK && (!is_as(&hooked, 101) || talon_hook_remove(hook, &error)))
+        return BROKEN;
+    return !is_as(&original, 1) ? BROKEN : countdown < 0 ? SOUND : NOTHING_FAILED;
+}
+
+static int explained(int outcome) {
+    if (outcome == BROKEN)
+        fprintf(stderr, "the last error was: %s\n", error.message);
+    return outcome;
+}
+
+static void each_failure_leaves_everything_as_it_was(void **state) {
+    const talon_class *cls;
+    assert_ok(talon_class_find("Busy.Hundred", &cls, &error));
+    assert_int_equal(busy_virtual(1), 1);
+    long step = 0;
+    for (int status = 0; WEXITSTATUS(status) != NOTHING_FAILED; step++) {
+        const pid_t child = fork();
+        if (child == 0)
+            _exit(explained(attempt(cls, step)));
+        waitpid(child, &status, 0);
+        if (!WIFEXITED(status) || WEXITSTATUS(status) == BROKEN)
+            fail_msg("failing step %ld ended with status %#x", step, status);
+    }
+    assert_true(step > 20);
+}
+
+static void a_superseding_hook_takes_the_old_ones_place(void **state) {
+    talon_hook *old, *new;
+    const talon_class *cls;
+    assert_ok(replace_class("Busy.Hundred", &old, &error));
+    assert_ok(talon_class_find("Busy.Thousand", &cls, &error));
+    const talon_replace_options options = {.size = sizeof options, .supersedes = old};
+    countdown = 0;
+    assert_refused(talon_replace(cls, &options, &new, &error), TALON_ERROR_NO_MEMORY, "memory");
+    assert_int_equal(busy_virtual(1), 101);
+    assert_ok(talon_replace(cls, &options, &new, &error));
+    assert_int_equal(busy_virtual(1), 1001);
+    assert_ok(talon_hook_remove(new, &error));
+    assert_int_equal(busy_virtual(1), 1);
+}
+
+static void bad_arguments_are_refused(void **state) {
+    talon_hook *hook;
+    const talon_type *number;
+    assert_ok(talon_type_find("Swift.Int", &number, &error));
+    assert_refused(talon_replace(number, &(talon_replace_options){0}, &hook, &error), TALON_ERROR_ARGUMENT, "sizeof");
+    assert_refused(talon_replace(number, NULL, &hook, &error), TALON_ERROR_ARGUMENT, "Swift class");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_failure_leaves_everything_as_it_was),
+        cmocka_unit_test(a_superseding_hook_takes_the_old_ones_place),
+        cmocka_unit_test(bad_arguments_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
