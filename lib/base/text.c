@@ -9,10 +9,20 @@ enum {
     FIRST_CAPACITY = 128
 };
 
+static bool move_to_heap(tl_text *text) {
+    char *bytes = malloc(text->capacity + 1);
+    if (bytes) {
+        text->bytes = memcpy(bytes, text->bytes, text->length);
+        text->borrowed = false;
+    }
+    return bytes != NULL;
+}
+
 bool tl_text_reserve(tl_text *text, size_t extra) {
     if (extra < text->capacity - text->length)
         return true;
-    if (extra < SIZE_MAX / 2 && tl_array_grow(&text->bytes, &text->capacity, text->length + extra + FIRST_CAPACITY, 1))
+    if (extra < SIZE_MAX / 2 && (!text->borrowed || move_to_heap(text)) &&
+        tl_array_grow(&text->bytes, &text->capacity, text->length + extra + FIRST_CAPACITY, 1))
         return true;
     text->failed = true;
     return false;
@@ -42,7 +52,7 @@ const char *tl_text_string(tl_text *text) {
 
 char *tl_text_take(tl_text *text) {
     char *string = NULL;
-    if (!text->failed && tl_text_reserve(text, 0)) {
+    if (!text->failed && tl_text_reserve(text, 0) && (!text->borrowed || move_to_heap(text))) {
         string = text->bytes;
         string[text->length] = '\0';
         text->bytes = NULL;
@@ -52,6 +62,7 @@ char *tl_text_take(tl_text *text) {
 }
 
 void tl_text_free(tl_text *text) {
-    free(text->bytes);
+    if (!text->borrowed)
+        free(text->bytes);
     *text = (tl_text){0};
 }

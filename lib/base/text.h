@@ -12,7 +12,13 @@ typedef struct tl_text {
     char *TALON_NULLABLE bytes; ///< Not terminated until tl_text_string().
     size_t length, capacity;
     bool failed;
+    bool borrowed; ///< `bytes` is the caller's buffer.
 } tl_text;
+
+/// An empty text that uses up `buffer` before it takes from the heap.
+static inline tl_text tl_text_over(char *buffer, size_t size) {
+    return (tl_text){.bytes = buffer, .capacity = size, .borrowed = true};
+}
 
 /// Makes room for `extra` more bytes and a terminator.
 bool tl_text_reserve(tl_text *text, size_t extra);

@@ -4,7 +4,8 @@
 #include "mangle/printer.h"
 
 enum {
-    MAX_CLUES = 4
+    MAX_CLUES = 4,
+    USUAL_NAME = 4096
 };
 
 struct tl_query {
@@ -219,7 +220,8 @@ tl_fit tl_query_fit_with(const tl_query *query, const tl_symbol *symbol, tl_text
 }
 
 tl_fit tl_query_fit(const tl_query *query, const tl_symbol *symbol) {
-    tl_text scratch = {0};
+    char space[USUAL_NAME];
+    tl_text scratch = tl_text_over(space, sizeof space);
     const tl_fit fit = tl_query_fit_with(query, symbol, &scratch);
     tl_text_free(&scratch);
     return fit;

@@ -61,8 +61,26 @@ static void a_cursor_stops_at_its_end(void **state) {
     assert_true(cursor.failed);
 }
 
+static void text_outgrows_a_borrowed_buffer(void **state) {
+    (void)state;
+    char buffer[8];
+    tl_text text = tl_text_over(buffer, sizeof buffer);
+    tl_text_add(&text, "Shop");
+    assert_ptr_equal(tl_text_string(&text), buffer);
+    tl_text_add(&text, ".Till");
+    assert_string_equal(tl_text_string(&text), "Shop.Till");
+    tl_text_free(&text);
+
+    text = tl_text_over(buffer, sizeof buffer);
+    tl_text_add(&text, "Till");
+    char *taken = tl_text_take(&text);
+    assert_string_equal(taken, "Till");
+    free(taken);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(text_outgrows_a_borrowed_buffer),
         cmocka_unit_test(messages_escape_control_characters),
         cmocka_unit_test(an_overlong_message_is_cut_between_characters),
         cmocka_unit_test(a_map_agrees_with_an_array),
