@@ -86,8 +86,8 @@ static void put_colour(FILE *out, const char *name) {
 
 static void put_frame(const report *r, const talon_trace_stack *stack, uint64_t start_ns, uint64_t whole_ns) {
     const char *name = stack->depth ? report_name(r, stack) : "all";
-    const double scale = (WIDTH - 2 * MARGIN) / (double)whole_ns;
-    const double x = MARGIN + scale * (double)start_ns,
+    const double scale = (double)(WIDTH - 2 * MARGIN) / (double)whole_ns;
+    const double x = (double)MARGIN + scale * (double)start_ns,
                  width = scale * (double)(stack->depth ? stack->total_ns : whole_ns);
     const unsigned y = HEADER_HEIGHT + stack->depth * ROW_HEIGHT;
     fprintf(r->out, "<g data-at=\"%llu %llu %u\"><title>", (unsigned long long)start_ns,
@@ -107,8 +107,8 @@ static void put_frame(const report *r, const talon_trace_stack *stack, uint64_t 
         put_colour(r->out, name);
     fputs(stack->depth ? "\"/>" : "#d8d8d8\"/>", r->out);
     const double room = (width - 2 * LABEL_PADDING) / character_width;
-    if (room >= SHORTEST_LABEL) {
-        fprintf(r->out, "<text x=\"%.2f\" y=\"%u\">", x + LABEL_PADDING, y + ROW_HEIGHT - 5);
+    if (room >= (double)SHORTEST_LABEL) {
+        fprintf(r->out, "<text x=\"%.2f\" y=\"%u\">", x + (double)LABEL_PADDING, y + ROW_HEIGHT - 5);
         put_label(r->out, name, (size_t)room);
         fputs("</text>", r->out);
     }

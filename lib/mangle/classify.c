@@ -30,6 +30,13 @@ typedef struct classifier {
     bool synchronous; ///< some layer takes `async` away
 } classifier;
 
+static void note_sort(classifier *c, tl_role role) {
+    if (!c->symbol->role)
+        c->symbol->role = (uint8_t)role;
+    c->symbol->traits |= role_traits[role];
+    c->is_data |= !(role_traits[role] & TL_SYMBOL_CODE);
+}
+
 static bool suffix_has(const tl_node *node, const char *part) {
     const size_t length = strlen(part);
     for (size_t at = 0; at + length <= node->length; at++)
@@ -44,6 +51,22 @@ static uint32_t suffix_traits(const tl_node *node) {
     if (suffix_has(node, ".cold"))
         return TL_SYMBOL_SUFFIXED | TL_SYMBOL_OUTLINED;
     return node->length > 1 && node->text[1] == 'l' && suffix_has(node, ".llvm.") ? 0 : TL_SYMBOL_SUFFIXED;
+}
+
+/// LLVM splits and merges functions after it has numbered them, so its own letters can follow the number: ".60TQ0_".
+static void note_suffix(classifier *c, const tl_node *node) {
+    static const struct {
+        const char *letters;
+        tl_role role;
+    } late[] = {{"TQ", TL_ROLE_AWAIT_RESUME},
+                {"TY", TL_ROLE_SUSPEND_RESUME},
+                {"Tu", TL_ROLE_ASYNC_POINTER},
+                {"Twc", TL_ROLE_COROUTINE_POINTER},
+                {"Tm", TL_ROLE_MERGED}};
+    c->symbol->traits |= suffix_traits(node);
+    for (size_t i = 0; i < sizeof late / sizeof *late; i++)
+        if (suffix_has(node, late[i].letters))
+            note_sort(c, late[i].role);
 }
 
 static void note_specialization(classifier *c, const tl_node *node) {
@@ -70,10 +93,7 @@ static bool is_async_lowered(const tl_node *type) {
 static const tl_node *note_role(classifier *c, const tl_node *node) {
     tl_symbol *symbol = c->symbol;
     const tl_role role = node->variant;
-    if (!symbol->role)
-        symbol->role = (uint8_t)role;
-    symbol->traits |= role_traits[role];
-    c->is_data |= !(role_traits[role] & TL_SYMBOL_CODE);
+    note_sort(c, role);
     c->synchronous |= role == TL_ROLE_OBJC_THUNK || role == TL_ROLE_HAS_SYMBOL;
     if (role == TL_ROLE_ONCE_FUNCTION)
         symbol->traits |= TL_SYMBOL_HELPER;
@@ -99,7 +119,7 @@ static const tl_node *unwrap(classifier *c, const tl_node *node) {
         if (node->kind == TL_NODE_SPECIALIZATION)
             note_specialization(c, node);
         else if (node->kind == TL_NODE_SUFFIXED)
-            c->symbol->traits |= suffix_traits(node);
+            note_suffix(c, node);
         else if (node->kind != TL_NODE_OPAQUE_DECLARATION && node->kind != TL_NODE_CONFORMANCE &&
                  node->kind != TL_NODE_GENERIC)
             break;
