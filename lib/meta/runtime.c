@@ -1,5 +1,6 @@
 #include "meta/runtime.h"
 
+#include "base/array.h"
 #include "image/live.h"
 
 #include <dlfcn.h>
@@ -11,6 +12,7 @@
     N(swift_addNewDSOImage)                                                                                            \
     N(swift_deallocClassInstance)                                                                                      \
     N(swift_deallocPartialClassInstance)                                                                               \
+    N(swift_deletedAsyncMethodErrorTu) \
     N(swift_deletedMethodError)                                                                                        \
     N(swift_getMangledTypeName)                                                                                        \
     N(swift_getOpaqueTypeMetadata)                                                                                     \
@@ -66,13 +68,53 @@ static void *linked(const char *name) {
     return NULL;
 }
 
-static const char marker[] = "swift_release";
+static const char prefix[] = "swift_", marker[] = "swift_release";
 
 const tl_runtime *tl_runtime_found;
 
-static void *defined_in(const tl_image *image, const char *name) {
+/// A program or library that has the runtime linked into it.
+typedef struct static_runtime {
+    const tl_image *image;
+    TL_ARRAY(tl_image_symbol) entries; ///< The symbols that start with `prefix`, taken in one pass over the table.
+} static_runtime;
+
+static bool has_prefix(const char *name) {
+    return name[0] == prefix[0] && strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+static void *defined_in(const static_runtime *host, const char *name) {
     tl_image_symbol symbol;
-    return tl_symbol_named(image, name, &symbol) ? (void *)(uintptr_t)symbol.address : NULL;
+    if (!has_prefix(name))
+        return tl_symbol_named(host->image, name, &symbol) ? (void *)(uintptr_t)symbol.address : NULL;
+    for (size_t i = 0; i < host->entries.count; i++)
+        if (strcmp(host->entries.items[i].name, name) == 0)
+            return (void *)(uintptr_t)host->entries.items[i].address;
+    return NULL;
+}
+
+static void free_host(static_runtime *host) {
+    if (host)
+        TL_ARRAY_FREE(&host->entries);
+    free(host);
+}
+
+/// Leaves `*host` null unless the image defines the runtime. False when memory runs out.
+static bool read_host(const tl_image *image, static_runtime **host) {
+    if (!image || !tl_image_has_swift(image))
+        return true;
+    static_runtime *made = calloc(1, sizeof *made);
+    tl_symbol_iterator iterator = tl_symbols_begin(image, TALON_SYMBOLS_DEFINED);
+    tl_image_symbol symbol;
+    bool has_room = made != NULL;
+    while (has_room && tl_symbols_next(&iterator, &symbol))
+        has_room = !has_prefix(symbol.name) || TL_PUSH(&made->entries, symbol);
+    if (has_room && defined_in(made, marker)) {
+        made->image = image;
+        *host = made;
+    } else {
+        free_host(made);
+    }
+    return has_room;
 }
 
 /// Also sees libraries that were opened with RTLD_LOCAL.
@@ -91,30 +133,40 @@ static void *exported(const char *name) {
     return address;
 }
 
-/// The program or library that has the runtime linked into it, or null.
-static const tl_image *static_host(void) {
-    static const tl_image *known;
-    const tl_image *host = __atomic_load_n(&known, __ATOMIC_ACQUIRE);
-    if (host || tl_images_refresh(NULL) != TALON_OK)
-        return host;
+static bool search_for_host(static_runtime **host) {
     const void *release = linked(marker);
-    const tl_image *program = tl_images_next(NULL);
-    if (release) {
-        host = tl_image_containing((uintptr_t)release);
-        if (host && !host->is_executable && dlsym(RTLD_DEFAULT, marker) == release)
-            host = NULL;
-    } else if (program && tl_image_has_swift(program) && defined_in(program, marker)) {
-        // It comes before the exports, because a library that the program loads may bring a second runtime.
-        host = program;
-    } else if (!exported(marker)) {
-        for (const tl_image *image = program; image && !host; image = tl_images_next(image))
-            host = tl_image_has_swift(image) && defined_in(image, marker) ? image : NULL;
+    if (release)
+        return dlsym(RTLD_DEFAULT, marker) == release || read_host(tl_image_containing((uintptr_t)release), host);
+    // The program comes before the exports, because a library that it loads may bring a second runtime.
+    const tl_image *image = tl_images_next(NULL);
+    bool has_room = read_host(image, host);
+    if (!has_room || *host || exported(marker))
+        return has_room;
+    while (has_room && image && !*host) {
+        image = tl_images_next(image);
+        has_room = read_host(image, host);
     }
-    __atomic_store_n(&known, host, __ATOMIC_RELEASE);
-    return host;
+    return has_room;
 }
 
-static void *find(const tl_image *host, const char *name) {
+/// Stores null if the runtime is a shared library, or absent.
+static talon_status find_host(const static_runtime **host, talon_error *error) {
+    static static_runtime *known;
+    static_runtime *found = __atomic_load_n(&known, __ATOMIC_ACQUIRE), *earlier = NULL;
+    *host = found;
+    // Once the runtime has been found, the answer is settled.
+    if (found || (__atomic_load_n(&tl_runtime_found, __ATOMIC_ACQUIRE) && !linked(marker)))
+        return TALON_OK;
+    TL_TRY(tl_images_refresh(error));
+    if (!search_for_host(&found))
+        return tl_fail_memory(error);
+    if (found && !__atomic_compare_exchange_n(&known, &earlier, found, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        free_host(found);
+    *host = earlier ? earlier : found;
+    return TALON_OK;
+}
+
+static void *find(const static_runtime *host, const char *name) {
     void *address = linked(name);
     if (address)
         return address;
@@ -125,7 +177,9 @@ void *tl_runtime_symbol(const char *name) {
     void *address = linked(name);
     if (address)
         return address;
-    const tl_image *host = static_host();
+    const static_runtime *host;
+    if (find_host(&host, NULL) != TALON_OK)
+        return NULL;
     address = find(host, name);
     return address || !host ? address : exported(name);
 }
@@ -143,7 +197,9 @@ static bool may_be_dropped(const char *name) {
 }
 
 static talon_status fill(tl_runtime *runtime, talon_error *error) {
-    const tl_image *host = linked(marker) ? NULL : static_host();
+    const static_runtime *host = NULL;
+    if (!linked(marker))
+        TL_TRY(find_host(&host, error));
     if (!find(host, marker))
         return tl_fail(error, TALON_ERROR_NOT_FOUND,
                        "this process has no Swift runtime that Talon can find; load a Swift library first, and do not "

@@ -1,5 +1,6 @@
 #include "object/initializer.h"
 
+#include "base/options.h"
 #include "call/call.h"
 #include "meta/live.h"
 #include "meta/runtime.h"
@@ -50,9 +51,9 @@ static talon_status prepare(tl_arena *arena, const char *name, const talon_initi
     if (!talon_type_is_class(made->type))
         return tl_fail(error, TALON_ERROR_ARGUMENT, "it is not a class; prepare a call to a struct's or enum's init");
     if (!tl_live_is_swift_class(made->type) || !tl_live_descriptor(made->type))
-        return tl_fail(error, TALON_ERROR_UNSUPPORTED, "it is an Objective-C class, and has no Swift initializers");
-    if (options->size < sizeof *options || options->entry > TALON_ENTRY_NON_ALLOCATING)
-        return tl_fail(error, TALON_ERROR_ARGUMENT, "the size or entry in talon_initializer_options is wrong");
+        return tl_fail(error, TALON_ERROR_UNSUPPORTED, "it is an Objective-C class; use talon_objc_create()");
+    if (options->entry > TALON_ENTRY_NON_ALLOCATING)
+        return tl_fail(error, TALON_ERROR_ARGUMENT, "the entry in the options is not a talon_initializer_entry");
     made->size = tl_live_instance_size(made->type);
     made->alignment_mask = tl_live_instance_alignment_mask(made->type);
     tl_function function;
@@ -63,13 +64,14 @@ static talon_status prepare(tl_arena *arena, const char *name, const talon_initi
 talon_status talon_initializer_prepare(const talon_class *type, const char *name,
                                        const talon_initializer_options *options, talon_initializer **initializer,
                                        talon_error *error) {
-    static const talon_initializer_options defaults = {.size = sizeof defaults};
+    talon_initializer_options chosen = {0};
+    TL_TRY(TL_OPTIONS_READ(&chosen, options, error));
     talon_initializer *made = calloc(1, sizeof *made);
     if (!made)
         return tl_fail_memory(error);
     made->type = type;
     tl_arena arena = {0};
-    const talon_status status = prepare(&arena, name, options ? options : &defaults, made, error);
+    const talon_status status = prepare(&arena, name, &chosen, made, error);
     tl_arena_free(&arena);
     if (status != TALON_OK) {
         talon_initializer_release(made);

@@ -10,6 +10,7 @@
 
 #include "arch/signing.h"
 #include "base/host.h"
+#include "base/options.h"
 #include "meta/live.h"
 #include "meta/runtime.h"
 #include "object/counts.h"
@@ -433,9 +434,9 @@ static bool has_elements(const talon_class *type) {
 talon_status talon_pool_create(const talon_class *type, const talon_pool_options *options, talon_pool **pool,
                                talon_error *error) {
     TL_DEFER_TO_HOST(talon_pool_create, type, options, pool, error);
-    if (options && options->size < sizeof *options)
-        return tl_fail(error, TALON_ERROR_ARGUMENT, "set the size of talon_pool_options to its sizeof");
-    const size_t capacity = options && options->capacity ? options->capacity : TALON_POOL_DEFAULT_CAPACITY;
+    talon_pool_options chosen = {0};
+    TL_TRY(TL_OPTIONS_READ(&chosen, options, error));
+    const size_t capacity = chosen.capacity ? chosen.capacity : TALON_POOL_DEFAULT_CAPACITY;
     if (capacity > MAX_CAPACITY)
         return tl_fail(error, TALON_ERROR_LIMIT, "a pool keeps at most %d blocks", MAX_CAPACITY);
     TL_TRY(tl_require_native_class(type, "pool", error));
