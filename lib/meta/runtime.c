@@ -12,7 +12,7 @@
     N(swift_addNewDSOImage)                                                                                            \
     N(swift_deallocClassInstance)                                                                                      \
     N(swift_deallocPartialClassInstance)                                                                               \
-    N(swift_deletedAsyncMethodErrorTu) \
+    N(swift_deletedAsyncMethodErrorTu)                                                                                 \
     N(swift_deletedMethodError)                                                                                        \
     N(swift_getMangledTypeName)                                                                                        \
     N(swift_getOpaqueTypeMetadata)                                                                                     \

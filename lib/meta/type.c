@@ -4,6 +4,7 @@
 #include "meta/lookup.h"
 #include "meta/runtime.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 
 static uint64_t word_at(const void *base, uint64_t offset) {
@@ -74,12 +75,21 @@ static char *without_noise(const char *name) {
     return plain;
 }
 
+/// The name of a class of the GNU Objective-C runtime, which Swift knows nothing of; null for any other type.
+static const char *gnu_class_name(const talon_type *type) {
+    if (tl_live_memory.target.objc_interop || word_at(type, TL_METADATA_KIND) <= TL_METADATA_LAST_KIND)
+        return NULL;
+    const char *(*get_name)(const talon_type *) = (__typeof__(get_name))dlsym(RTLD_DEFAULT, "class_getName");
+    return get_name ? get_name(type) : "an Objective-C class";
+}
+
 const char *talon_type_name(const talon_type *type) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static tl_map plain_names;
-    const tl_runtime *runtime = tl_runtime_get(NULL);
+    const char *foreign = gnu_class_name(type);
+    const tl_runtime *runtime = foreign ? NULL : tl_runtime_get(NULL);
     if (!runtime)
-        return "(a Swift type)";
+        return foreign ? foreign : "a Swift type";
     const char *name = runtime->type_name(type, true).bytes;
     if (!strchr(name, '('))
         return name;

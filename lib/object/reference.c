@@ -109,7 +109,7 @@ talon_status tl_require_native_class(const talon_type *type, const char *purpose
         return tl_fail(error, TALON_ERROR_ARGUMENT, "cannot %s %s: it is not a class", purpose, talon_type_name(type));
     if (!tl_live_is_swift_class(type) || !tl_live_is_native(type))
         return tl_fail(error, TALON_ERROR_UNSUPPORTED,
-                       "cannot %s %s: its root class is Objective-C's, so +alloc and -dealloc own its memory and its "
+                       "cannot %s %s: it is rooted in Objective-C, so +alloc and -dealloc own its memory and its "
                        "reference count",
                        purpose, talon_type_name(type));
     return TALON_OK;
@@ -118,9 +118,10 @@ talon_status tl_require_native_class(const talon_type *type, const char *purpose
 talon_status talon_object_get_counts(const talon_object *object, talon_counts *counts, talon_error *error) {
     TL_TRY(tl_require_native_class(talon_object_class(object), "count the references to", error));
     const tl_counts kept = tl_counts_read(object);
-    // The strong references share one unowned reference, and the unowned ones share one weak reference.
+    // The strong references share one unowned reference until deinit ends, and the unowned ones share one weak
+    // reference.
     *counts = (talon_counts){.strong = kept.strong,
-                             .unowned = kept.unowned - (kept.unowned > 0),
+                             .unowned = kept.unowned - (kept.strong > 0),
                              .weak = kept.weak - (kept.weak > 0),
                              .is_immortal = kept.is_immortal};
     return TALON_OK;

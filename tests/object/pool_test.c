@@ -208,6 +208,20 @@ static void bad_input_is_refused(void **state) {
     assert_ok(talon_pool_remove(other, &error));
 }
 
+static void an_objective_c_class_is_refused(void **state) {
+    void *objc = dlopen("libobjc.so.4", RTLD_NOW | RTLD_GLOBAL);
+    if (!objc)
+        skip();
+    const talon_class *type = ((const talon_class *(*)(const char *))dlsym(objc, "objc_getClass"))("Object");
+    talon_pool *pool = NULL;
+    talon_initializer *initializer = NULL;
+    assert_refused(talon_pool_create(type, NULL, &pool, &error), TALON_ERROR_UNSUPPORTED,
+                   "cannot pool Object: it is rooted in Objective-C");
+    assert_refused(talon_initializer_prepare(type, "init()", NULL, &initializer, &error), TALON_ERROR_UNSUPPORTED,
+                   "Objective-C");
+    assert_int_equal(talon_class_get_instance_size(type), 0);
+}
+
 static const talon_class *watched;
 static int made_count, freed_count;
 
@@ -258,6 +272,7 @@ int main(void) {
     };
     const struct CMUnitTest resilient[] = {
         STORE_TEST(a_library_loaded_later_uses_it),
+        STORE_TEST(an_objective_c_class_is_refused),
         STORE_TEST(many_pools_keep_their_classes_apart),
         STORE_TEST(threads_share_it_while_it_is_drained_and_removed),
     };

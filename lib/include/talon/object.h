@@ -17,8 +17,10 @@ TALON_API void talon_object_release(talon_object *TALON_NULLABLE object);
 
 /// How many references of each kind there are to an object, without those that the runtime keeps for its own accounts.
 typedef struct talon_counts {
-    size_t strong;  ///< 0 while deinit runs.
-    size_t unowned; ///< An object in the caller's memory has one more, which keeps the runtime from freeing it.
+    size_t strong; ///< 0 once deinit has begun.
+    /// There is one more while deinit runs, and one more for an object in the caller's memory. Each keeps the runtime
+    /// from freeing it.
+    size_t unowned;
     size_t weak;
     bool is_immortal; ///< The compiler made it as a constant, and its references are not counted.
 } talon_counts;
