@@ -149,7 +149,7 @@ static const char *refusal(tl_arena *arena, tl_routes *routes, const tl_route_co
     if (other) {
         tl_fail(cause, TALON_ERROR_UNPATCHABLE, "the linker folded its code with that of %s", other);
     } else if (!image->memory->live) {
-        const tl_text_view code = tl_code_view(image, routes->entry);
+        const tl_text_view code = tl_image_text_view(image, routes->entry);
         tl_entry_check(&code, routes->entry, routes->size, cause);
     } else if (context->denies_code_writes) {
         tl_fail(cause, TALON_ERROR_UNPATCHABLE, "this process may not write code");

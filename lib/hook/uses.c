@@ -10,17 +10,10 @@ enum {
     THUNK_REACH = 16 << 20,
 };
 
-static const void *read_image(const void *context, uint64_t address, uint64_t size) {
-    const tl_image *image = context;
+static const void *read_image(const tl_image *image, uint64_t address, uint64_t size) {
     const tl_segment *segment = tl_image_segment_at(image, address);
     const bool fits = segment && size <= segment->range.start + segment->range.size - address;
     return fits ? tl_memory_bytes(image->memory, address, size) : NULL;
-}
-
-tl_text_view tl_code_view(const tl_image *image, tl_address address) {
-    const tl_range run = tl_image_code_at(image, address);
-    const uint8_t *bytes = tl_memory_bytes(image->memory, run.start, run.size);
-    return (tl_text_view){image->memory->target.cpu, bytes, run.start, bytes ? run.size : 0, read_image, image};
 }
 
 /// Narrows `code` to `size` bytes at `entry`. Live code is copied to `buffer`, with its armed entries as they were.
@@ -66,7 +59,7 @@ static tl_use resolve(const tl_image *image, tl_address function, const tl_refer
         follow_cell(image, use.target, kind != TL_REFERENCE_LOAD, &use);
         return use;
     }
-    const tl_text_view code = tl_code_view(image, use.target);
+    const tl_text_view code = tl_image_text_view(image, use.target);
     tl_reference stub;
     tl_instruction first;
     if (!code.size)
@@ -116,7 +109,7 @@ static tl_address forwarded_in(const tl_image *image, const tl_text_view *code) 
 }
 
 tl_address tl_forwarded_to(const tl_image *image, tl_address entry) {
-    const tl_text_view code = tl_code_view(image, entry);
+    const tl_text_view code = tl_image_text_view(image, entry);
     if (!code.size)
         return 0;
     uint8_t buffer[FORWARDER_SIZE];
@@ -171,7 +164,7 @@ static talon_status measure(const tl_image *image, const tl_text_view *code, tl_
 }
 
 talon_status tl_uses_of(const tl_image *image, tl_address entry, tl_uses *uses, tl_body *body, talon_error *error) {
-    const tl_text_view code = tl_code_view(image, entry);
+    const tl_text_view code = tl_image_text_view(image, entry);
     if (!code.size)
         return tl_fail(error, TALON_ERROR_MALFORMED, "there is no code at 0x%llx", (unsigned long long)entry);
     tl_range function;
@@ -243,7 +236,7 @@ static bool collect_if_wanted(void *context, const tl_reference *reference) {
 
 static void scan_moved_code(tl_address function, void *context) {
     scan *state = context;
-    const tl_text_view code = tl_code_view(state->into.image, function);
+    const tl_text_view code = tl_image_text_view(state->into.image, function);
     if (!code.size)
         return;
     uint8_t buffer[FORWARDER_SIZE];
@@ -257,7 +250,7 @@ talon_status tl_users_of(const tl_image *image, const tl_address *targets, size_
     scan state = {{image, 0, &candidates, false}, targets, count};
     tl_range run;
     for (size_t i = 0; count > 0 && (run = tl_image_code(image, i)).size; i++) {
-        const tl_text_view code = tl_code_view(image, run.start);
+        const tl_text_view code = tl_image_text_view(image, run.start);
         tl_code_scan(&code, targets, count, collect, &state.into);
     }
     // Hooks hide some references from that scan.
@@ -274,7 +267,7 @@ talon_status tl_users_of(const tl_image *image, const tl_address *targets, size_
 }
 
 bool tl_can_relink(const tl_image *image, const tl_use *use) {
-    const tl_text_view code = tl_code_view(image, use->reference.site);
+    const tl_text_view code = tl_image_text_view(image, use->reference.site);
     uint8_t buffer[FORWARDER_SIZE];
     const tl_text_view site = start_of(image, &code, use->reference.site, buffer);
     return tl_reference_reach(code.cpu == TALON_CPU_X86_64 ? &site : &code, &use->reference) >= THUNK_REACH;

@@ -35,9 +35,6 @@ static inline bool tl_use_is_tail_call(const tl_use *use) {
     return use->reference.kind == TL_REFERENCE_JUMP || use->reference.kind == TL_REFERENCE_JUMP_CELL;
 }
 
-/// The run of code that holds `address`, as it is now. Its size is 0 if there is none.
-tl_text_view tl_code_view(const tl_image *image, tl_address address);
-
 /// Appends the uses that the function at `entry` makes, in address order.
 talon_status tl_uses_of(const tl_image *image, tl_address entry, tl_uses *uses, tl_body *body,
                         talon_error *TALON_NULLABLE error);

@@ -4,6 +4,8 @@
 
 #include "os/images.h"
 
+#include <sys/mman.h>
+
 enum {
     NOTE_BUILD_ID = 3,
     NOTE_ALIGNMENT = 4,
@@ -79,16 +81,40 @@ static bool has_same_segments(const tl_image_state *state, tl_bytes file) {
     return table.start && memcmp(table.start, state->elf.program_headers, size) == 0;
 }
 
+static void copy_part(uint8_t *copy, tl_bytes file, uint64_t offset, uint64_t size) {
+    if (tl_bytes_slice(file, offset, size).start)
+        memcpy(copy + offset, file.start + offset, size);
+}
+
+/// Trades a mapping for a copy of all that the loader left out of it.
+static tl_bytes copy_unloaded_parts(tl_bytes file) {
+    const tl_elf_sections sections = tl_elf_sections_of(file);
+    uint8_t *copy = mmap(NULL, file.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const tl_bytes result = copy == MAP_FAILED ? (tl_bytes){0} : (tl_bytes){copy, file.size};
+    if (result.start) {
+        const tl_elf_header *header = (const tl_elf_header *)file.start;
+        copy_part(copy, file, 0, sizeof *header);
+        copy_part(copy, file, header->sections_offset, sections.count * sizeof *sections.items);
+        for (size_t i = 0; i < sections.count; i++)
+            if (!(sections.items[i].flags & TL_ELF_SECTION_IS_LOADED))
+                copy_part(copy, file, sections.items[i].offset, sections.items[i].size);
+    }
+    tl_mapping_close(&file);
+    return result;
+}
+
 // A build ID proves cheaply that the file at the path is still the one that was loaded. Otherwise the system must say.
 static void map_live_file(tl_image_state *state) {
-    tl_bytes file = {0};
-    if (state->elf.build_id.size > 0 && tl_mapping_open(state->image.path, &file, NULL) == TALON_OK &&
-        !(has_same_segments(state, file) && tl_elf_has_build_id(file, state->elf.build_id)))
+    const tl_bytes id = state->elf.build_id;
+    tl_bytes file = tl_mapping_of_loaded(id.size > 0 ? tl_open_for_mapping(state->image.path) : -1);
+    if (!has_same_segments(state, file) || !tl_elf_has_build_id(file, id)) {
         tl_mapping_close(&file);
-    if (!file.start && tl_mapping_adopt(tl_os_open_mapped_file(state->image.header), "", &file, NULL) == TALON_OK &&
-        !has_same_segments(state, file))
+        file = tl_mapping_of_loaded(tl_os_open_mapped_file(state->image.header));
+    }
+    if (!has_same_segments(state, file))
         tl_mapping_close(&file);
-    state->file = file;
+    // Swift's crash reporter takes the lowest mapping of a file for the image, and would lose its symbols.
+    state->file = file.start && (uintptr_t)file.start < state->image.header ? copy_unloaded_parts(file) : file;
 }
 
 bool tl_elf_load_sections(tl_image_state *state) {

@@ -53,8 +53,6 @@ void tl_image_destroy(tl_image_state *state) {
     tl_symbol_table_free(&state->symbols);
     tl_symbol_table_free(&state->exports);
     tl_symbol_table_free(&state->imports);
-    TL_ARRAY_FREE(&state->import_list);
-    tl_map_free(&state->import_index);
     TL_ARRAY_FREE(&state->macho.function_starts);
 }
 

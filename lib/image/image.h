@@ -140,10 +140,11 @@ typedef struct tl_import {
     tl_address definition; ///< Where this same image defines `name`, or 0.
 } tl_import;
 
-/// Finds what the slot at `slot` names, whatever it holds now. A live Mach-O image knows only its GOT slots.
+/// Finds what the GOT slot at `slot` names, whatever it holds now.
 bool tl_import_at(const tl_image *image, tl_address slot, tl_import *import);
 
-/// Calls `visit` for each slot that names `name`, or any symbol if that is NULL, until it returns false.
+/// Calls `visit` for each slot that names `name`, or any symbol if that is NULL, until it returns false. A live Mach-O
+/// image knows only its GOT slots.
 void tl_imports_each(const tl_image *image, const char *TALON_NULLABLE name,
                      bool (*visit)(const tl_import *import, void *TALON_NULLABLE context),
                      void *TALON_NULLABLE context);

@@ -22,29 +22,38 @@ void tl_imports_each(const tl_image *image, const char *name, tl_import_visitor 
 }
 
 typedef struct indexer {
-    tl_image_state *state;
-    bool succeeded;
+    tl_import *items;
+    size_t count, capacity;
 } indexer;
 
 static bool add_to_index(const tl_import *import, void *context) {
     indexer *self = context;
-    tl_image_state *state = self->state;
-    if (import->slot == 0 || tl_map_find(&state->import_index, import->slot))
-        return true;
-    self->succeeded = TL_PUSH(&state->import_list, *import) &&
-                      tl_map_put(&state->import_index, import->slot, state->import_list.count - 1);
-    return self->succeeded;
+    if (import->is_got && self->count++ < self->capacity)
+        self->items[self->count - 1] = *import;
+    return true;
+}
+
+static int compare_slots(const void *left, const void *right) {
+    const tl_address a = ((const tl_import *)left)->slot, b = ((const tl_import *)right)->slot;
+    return (a > b) - (a < b);
 }
 
 static bool build_index(tl_image_state *state) {
-    indexer self = {state, true};
+    indexer self = {0};
     state->format->each_import(state, add_to_index, &self);
-    return self.succeeded;
+    self = (indexer){.items = tl_image_keep(state, calloc(self.count + 1, sizeof *self.items)), .capacity = self.count};
+    if (!self.items)
+        return false;
+    state->format->each_import(state, add_to_index, &self);
+    qsort(self.items, self.capacity, sizeof *self.items, compare_slots);
+    state->got = self.items;
+    state->got_count = self.capacity;
+    return true;
 }
 
 static bool keep_if_at_slot(const tl_import *import, void *context) {
     tl_import *wanted = context;
-    if (import->slot == wanted->slot)
+    if (import->is_got && import->slot == wanted->slot)
         *wanted = *import;
     return wanted->name == NULL;
 }
@@ -52,13 +61,11 @@ static bool keep_if_at_slot(const tl_import *import, void *context) {
 bool tl_import_at(const tl_image *image, tl_address slot, tl_import *import) {
     tl_image_state *state = image->state;
     *import = (tl_import){.slot = slot};
-    if (slot == 0)
-        return false;
     if (tl_image_has_done(state, TL_STAGE_IMPORT_INDEX) ||
         (state->import_lookups++ >= SCANS_BEFORE_INDEX && tl_image_once(state, TL_STAGE_IMPORT_INDEX, build_index))) {
-        const uint64_t *index = tl_map_find(&state->import_index, slot);
-        if (index)
-            *import = state->import_list.items[*index];
+        const tl_import *found = bsearch(import, state->got, state->got_count, sizeof *found, compare_slots);
+        if (found)
+            *import = *found;
     } else {
         state->format->each_import(state, keep_if_at_slot, import);
     }

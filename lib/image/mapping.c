@@ -1,12 +1,13 @@
 #include "image/mapping.h"
 
-#include <errno.h>
+#include "os/images.h"
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static talon_status map(int descriptor, const char *name, tl_bytes *mapping, talon_error *error) {
+static talon_status map(int descriptor, const char *name, bool is_loaded, tl_bytes *mapping, talon_error *error) {
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return tl_fail_errno(error, "cannot read %s", name);
@@ -14,25 +15,36 @@ static talon_status map(int descriptor, const char *name, tl_bytes *mapping, tal
         return tl_fail(error, TALON_ERROR_MALFORMED, "%s is not a regular file; name an executable or a library", name);
     if (status.st_size == 0)
         return TALON_OK;
-    const void *start = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    void *place = is_loaded ? tl_os_place_above_images((size_t)status.st_size) : NULL;
+    const void *start = mmap(place, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (start == MAP_FAILED)
         return tl_fail_errno(error, "cannot read %s", name);
     *mapping = (tl_bytes){start, (size_t)status.st_size};
     return TALON_OK;
 }
 
-talon_status tl_mapping_adopt(int descriptor, const char *name, tl_bytes *mapping, talon_error *error) {
+static talon_status adopt(int descriptor, const char *name, bool is_loaded, tl_bytes *mapping, talon_error *error) {
     *mapping = (tl_bytes){0};
     if (descriptor < 0)
         return tl_fail_errno(error, "cannot open %s", name);
-    const talon_status status = map(descriptor, name, mapping, error);
+    const talon_status status = map(descriptor, name, is_loaded, mapping, error);
     close(descriptor);
     return status;
 }
 
-talon_status tl_mapping_open(const char *path, tl_bytes *mapping, talon_error *error) {
+int tl_open_for_mapping(const char *path) {
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-    return tl_mapping_adopt(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), path, mapping, error);
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+talon_status tl_mapping_open(const char *path, tl_bytes *mapping, talon_error *error) {
+    return adopt(tl_open_for_mapping(path), path, false, mapping, error);
+}
+
+tl_bytes tl_mapping_of_loaded(int descriptor) {
+    tl_bytes mapping;
+    adopt(descriptor, "", true, &mapping, NULL);
+    return mapping;
 }
 
 void tl_mapping_close(tl_bytes *mapping) {

@@ -46,8 +46,10 @@ void tl_cursor_skip_past(tl_cursor *cursor, const char *text);
 /// Maps the regular file at `path`. An empty one gives no bytes.
 talon_status tl_mapping_open(const char *path, tl_bytes *mapping, talon_error *TALON_NULLABLE error);
 
-/// As tl_mapping_open(), for a descriptor that it closes. `name` is for messages.
-talon_status tl_mapping_adopt(int descriptor, const char *name, tl_bytes *mapping, talon_error *TALON_NULLABLE error);
+int tl_open_for_mapping(const char *path);
+
+/// Maps the file of a loaded image, above all images if it can, and closes the descriptor. No bytes on failure.
+tl_bytes tl_mapping_of_loaded(int descriptor);
 
 void tl_mapping_close(tl_bytes *mapping);
 

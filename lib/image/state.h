@@ -92,8 +92,8 @@ struct tl_image_state {
     size_t function_count;
 
     atomic_uint import_lookups;
-    TL_ARRAY(tl_import) import_list;
-    tl_map import_index; ///< From a slot to its place in `import_list`.
+    const tl_import *TALON_NULLABLE got; ///< In address order, once it is indexed.
+    size_t got_count;
 
     struct tl_debug_index *TALON_NULLABLE debug_index;
     void (*TALON_NULLABLE free_debug_index)(struct tl_debug_index *index);

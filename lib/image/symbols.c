@@ -4,9 +4,9 @@
 #include "image/macho.h"
 
 enum {
-    SCANS_BEFORE_NAME_INDEX = 4,
+    SCANS_BEFORE_NAME_INDEX = 32,
     SCANS_BEFORE_ADDRESS_INDEX = 12,
-    INSERTION_SORT_LIMIT = 24,
+    SYMBOLS_PER_BUCKET = 2,
 };
 
 static bool is_elf(const tl_symbol_table *table) {
@@ -24,6 +24,32 @@ void tl_symbol_table_set(tl_symbol_table *table, const tl_image *image, tl_bytes
 void tl_symbol_table_free(tl_symbol_table *table) {
     free(table->by_name);
     free(table->by_address);
+}
+
+// Scans look at these two first. Both kinds of record have them in the same places.
+_Static_assert(offsetof(tl_elf_symbol, name) == offsetof(tl_macho_symbol, name) &&
+                   offsetof(tl_elf_symbol, value) == offsetof(tl_macho_symbol, value),
+               "symbol records start alike");
+
+typedef struct record_view {
+    const uint8_t *records;
+    size_t stride;
+    uint64_t slide;
+} record_view;
+
+static record_view view_of(const tl_symbol_table *table) {
+    if (table->count == 0)
+        return (record_view){0};
+    return (record_view){table->records, is_elf(table) ? sizeof(tl_elf_symbol) : sizeof(tl_macho_symbol),
+                         table->image->slide};
+}
+
+static const tl_macho_symbol *record_start(record_view view, size_t index) {
+    return (const tl_macho_symbol *)(view.records + index * view.stride);
+}
+
+static tl_address address_of(record_view view, size_t index) {
+    return record_start(view, index)->value + view.slide;
 }
 
 // The decoders leave the name's bytes alone where they can, since a scan would otherwise fault in all the strings.
@@ -146,16 +172,29 @@ static const tl_name_index *name_index_of(tl_symbol_table *table, bool wants_imp
     return table->by_name;
 }
 
+static bool scan_for_name(const tl_symbol_table *table, bool wants_imports, const char *name, tl_image_symbol *symbol) {
+    const record_view view = view_of(table);
+    const size_t size = strlen(name) + 1;
+    const bool may_have_underscore = table->count > 0 && !is_elf(table);
+    for (size_t i = 0; i < table->count; i++) {
+        size_t start = record_start(view, i)->name;
+        if (start + size > table->strings.size)
+            continue;
+        start += may_have_underscore && table->strings.start[start] == '_';
+        const uint8_t *text = table->strings.start + start;
+        if (text[0] == (uint8_t)name[0] && start + size <= table->strings.size && text[size - 1] == '\0' &&
+            memcmp(text, name, size) == 0 && decode(table, i, wants_imports, symbol))
+            return true;
+    }
+    return false;
+}
+
 bool tl_symbols_find(const tl_image *image, talon_symbol_set set, const char *name, tl_image_symbol *symbol) {
     tl_symbol_table *table = table_of(image, set);
     const bool wants_imports = set == TALON_SYMBOLS_IMPORTED;
     const tl_name_index *index = name_index_of(table, wants_imports);
-    if (!index) {
-        for (size_t i = 0; i < table->count; i++)
-            if (decode(table, i, wants_imports, symbol) && strcmp(symbol->name, name) == 0)
-                return true;
-        return false;
-    }
+    if (!index)
+        return scan_for_name(table, wants_imports, name, symbol);
     for (uint32_t link = index->links[chain_of(index, name)]; link; link = index->links[index->mask + link])
         if (decode(table, link - 1, wants_imports, symbol) && strcmp(symbol->name, name) == 0)
             return true;
@@ -168,18 +207,14 @@ bool tl_symbol_named(const tl_image *image, const char *name, tl_image_symbol *s
 
 // By address
 
-typedef struct placed_symbol {
-    tl_address address;
-    size_t index;
-} placed_symbol;
-
 /// The symbols in address order, cut into buckets of equal width. That sorts them in about linear time too.
 typedef struct tl_address_index {
+    record_view view;
     tl_address base;
     unsigned shift;
     size_t count, bucket_count;
     uint32_t *bucket_starts; ///< One more than there are buckets.
-    placed_symbol symbols[];
+    uint32_t symbols[];
 } tl_address_index;
 
 static size_t bucket_of(const tl_address_index *index, tl_address address) {
@@ -187,37 +222,43 @@ static size_t bucket_of(const tl_address_index *index, tl_address address) {
     return bucket < index->bucket_count ? bucket : index->bucket_count - 1;
 }
 
-static int compare_placed(const void *left, const void *right) {
-    const placed_symbol *a = left, *b = right;
-    return a->address != b->address ? (a->address < b->address ? -1 : 1) : a->index < b->index ? -1 : 1;
+static tl_address address_at(const tl_address_index *index, size_t place) {
+    return address_of(index->view, index->symbols[place]);
 }
 
-static void sort_bucket(placed_symbol *symbols, size_t count) {
-    if (count > INSERTION_SORT_LIMIT) {
-        qsort(symbols, count, sizeof *symbols, compare_placed);
-        return;
-    }
-    for (size_t i = 1; i < count; i++) {
-        const placed_symbol moved = symbols[i];
-        size_t place = i;
-        for (; place > 0 && symbols[place - 1].address > moved.address; place--)
-            symbols[place] = symbols[place - 1];
-        symbols[place] = moved;
+// Shell's sort, which needs no memory, and is plain insertion for the usual few.
+static void sort_bucket(record_view view, uint32_t *symbols, size_t count) {
+    size_t gap = 1;
+    while (gap < count / 9)
+        gap = 3 * gap + 1;
+    for (; gap > 0; gap /= 3) {
+        for (size_t i = gap; i < count; i++) {
+            const uint32_t moved = symbols[i];
+            const tl_address address = address_of(view, moved);
+            size_t place = i;
+            for (; place >= gap; place -= gap) {
+                const tl_address other = address_of(view, symbols[place - gap]);
+                if (other < address || (other == address && symbols[place - gap] < moved))
+                    break;
+                symbols[place] = symbols[place - gap];
+            }
+            symbols[place] = moved;
+        }
     }
 }
 
 static tl_address_index *build_address_index(const tl_symbol_table *table) {
-    const size_t buckets = 2 * table->count;
-    tl_address_index *index =
-        calloc(1, sizeof *index + table->count * sizeof(placed_symbol) + (buckets + 2) * sizeof(uint32_t));
+    const size_t buckets = table->count / SYMBOLS_PER_BUCKET + 2;
+    tl_address_index *index = calloc(1, sizeof *index + (table->count + buckets + 2) * sizeof(uint32_t));
     if (!index)
         return NULL;
+    index->view = view_of(table);
     index->base = table->image->extent.start;
     index->bucket_count = buckets;
     while (table->image->extent.size >> index->shift >= buckets)
         index->shift++;
     // Counted two places on and filled one place on, the starts end up in their own places.
-    uint32_t *starts = index->bucket_starts = (uint32_t *)(index->symbols + table->count);
+    uint32_t *starts = index->bucket_starts = index->symbols + table->count;
     tl_image_symbol symbol;
     for (size_t i = 0; i < table->count; i++)
         if (decode_unnamed(table, i, false, &symbol))
@@ -226,9 +267,9 @@ static tl_address_index *build_address_index(const tl_symbol_table *table) {
         starts[bucket + 2] += starts[bucket + 1];
     for (size_t i = 0; i < table->count; i++)
         if (decode_unnamed(table, i, false, &symbol))
-            index->symbols[starts[bucket_of(index, symbol.address) + 1]++] = (placed_symbol){symbol.address, i};
+            index->symbols[starts[bucket_of(index, symbol.address) + 1]++] = (uint32_t)i;
     for (size_t bucket = 0; bucket < buckets; bucket++)
-        sort_bucket(index->symbols + starts[bucket], starts[bucket + 1] - starts[bucket]);
+        sort_bucket(index->view, index->symbols + starts[bucket], starts[bucket + 1] - starts[bucket]);
     index->count = starts[buckets];
     return index;
 }
@@ -250,7 +291,7 @@ static size_t rank_of(const tl_address_index *index, tl_address address) {
     size_t low = index->bucket_starts[bucket], high = index->bucket_starts[bucket + 1];
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
-        if (index->symbols[middle].address <= address)
+        if (address_at(index, middle) <= address)
             low = middle + 1;
         else
             high = middle;
@@ -260,7 +301,7 @@ static size_t rank_of(const tl_address_index *index, tl_address address) {
 
 /// The place of the first symbol at `address` among those before place `end`, or `end`.
 static size_t first_at(const tl_address_index *index, size_t end, tl_address address) {
-    while (end > 0 && index->symbols[end - 1].address == address)
+    while (end > 0 && address_at(index, end - 1) == address)
         end--;
     return end;
 }
@@ -271,13 +312,14 @@ size_t tl_symbols_at(const tl_image *image, tl_address address, tl_image_symbol 
     if (index) {
         const size_t end = rank_of(index, address), first = first_at(index, end, address);
         for (size_t i = 0; i < end - first && i < capacity; i++)
-            decode(table, index->symbols[first + i].index, false, &symbols[i]);
+            decode(table, index->symbols[first + i], false, &symbols[i]);
         return end - first;
     }
     size_t count = 0;
     tl_image_symbol symbol;
+    const record_view view = view_of(table);
     for (size_t i = 0; i < table->count; i++)
-        if (decode_unnamed(table, i, false, &symbol) && symbol.address == address && count++ < capacity)
+        if (address_of(view, i) == address && decode_unnamed(table, i, false, &symbol) && count++ < capacity)
             decode(table, i, false, &symbols[count - 1]);
     return count;
 }
@@ -305,10 +347,12 @@ bool tl_symbol_containing(const tl_image *image, tl_address address, tl_image_sy
     const tl_address_index *index = address_index_of(table);
     nearest best = {0};
     const size_t end = index ? rank_of(index, address) : 0;
-    for (size_t i = end ? first_at(index, end, index->symbols[end - 1].address) : 0; i < end; i++)
-        consider(&best, table, index->symbols[i].index, address);
+    for (size_t i = end ? first_at(index, end, address_at(index, end - 1)) : 0; i < end; i++)
+        consider(&best, table, index->symbols[i], address);
+    const record_view view = view_of(table);
     for (size_t i = 0; !index && i < table->count; i++)
-        consider(&best, table, i, address);
+        if (address_of(view, i) - best.symbol.address <= address - best.symbol.address)
+            consider(&best, table, i, address);
     if (!best.found || best.symbol.address < segment->range.start ||
         (best.symbol.size > 0 && address - best.symbol.address >= best.symbol.size))
         return false;
@@ -320,12 +364,13 @@ tl_address tl_symbols_next_start(const tl_image *image, tl_address address) {
     const tl_address_index *index = address_index_of(table);
     if (index) {
         const size_t rank = rank_of(index, address);
-        return rank < index->count ? index->symbols[rank].address : UINT64_MAX;
+        return rank < index->count ? address_at(index, rank) : UINT64_MAX;
     }
     tl_address next = UINT64_MAX;
     tl_image_symbol symbol;
+    const record_view view = view_of(table);
     for (size_t i = 0; i < table->count; i++)
-        if (decode_unnamed(table, i, false, &symbol) && symbol.address > address && symbol.address < next)
+        if (address_of(view, i) - address - 1 < next - address - 1 && decode_unnamed(table, i, false, &symbol))
             next = symbol.address;
     return next;
 }

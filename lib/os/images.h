@@ -28,6 +28,9 @@ bool tl_os_executable_path(char *path, size_t capacity);
 /// Opens for reading the very file that is mapped at `address`, wherever it has moved. -1 if it is gone or unknown.
 int tl_os_open_mapped_file(uint64_t address);
 
+/// A place where `size` bytes are likely to be free, above every image, or null. Calls must not overlap.
+void *TALON_NULLABLE tl_os_place_above_images(size_t size);
+
 TALON_END
 
 #endif

@@ -102,7 +102,7 @@ static bool print_pointers(void) {
 
 static bool print_slot(const tl_import *import, void *context) {
     tl_import found;
-    if (!tl_import_at(image, import->slot, &found) || found.name != import->name)
+    if (tl_import_at(image, import->slot, &found) ? found.name != import->name : import->is_got)
         abort();
     printf("%" PRIx64 "\t%s\t%s\n", linked(import->slot), import->name, import->is_got ? "got" : "data");
     return true;

@@ -78,4 +78,9 @@ int tl_os_open_mapped_file(uint64_t address) {
     return -1;
 }
 
+void *tl_os_place_above_images(size_t size) {
+    (void)size;
+    return NULL;
+}
+
 #endif

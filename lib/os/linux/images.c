@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,6 +109,17 @@ int tl_os_open_mapped_file(uint64_t address) {
     }
     fclose(maps);
     return file;
+}
+
+// Libraries are placed downwards from below the main stack. Above it lies what randomising the stack left over.
+void *tl_os_place_above_images(size_t size) {
+    const uintptr_t grain = 2 << 20;
+    static uintptr_t next;
+    if (next == 0)
+        next = (getauxval(AT_EXECFN) / grain + 8) * grain;
+    const uintptr_t place = next;
+    next += (size / grain + 1) * grain;
+    return (void *)place;
 }
 
 #endif
