@@ -122,6 +122,10 @@ typedef struct tl_step {
 /// It also starts an async function, and then returns when the task suspends or ends.
 void tl_frame_call(tl_frame *frame, const void *code, size_t stack_size);
 
+/// A leaner tl_frame_call(), for a function that is not async and has at most eight bytes in any register. Its stack
+/// arguments follow the frame in memory. `shape` is their size, plus 1 if it uses vector registers. Returns the error.
+uint64_t tl_frame_call_scalars(tl_frame *frame, const void *code, size_t shape);
+
 TALON_END
 
 #endif

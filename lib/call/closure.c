@@ -7,6 +7,7 @@
 typedef struct closure_context {
     uint8_t header[TL_OBJECT_HEADER_SIZE];
     tl_handling handling;
+    tl_callee *owned;
     void (*release)(void *context);
 } closure_context;
 
@@ -19,6 +20,18 @@ static const struct {
     const void *capture_descriptor;
 } context_metadata = {tl_closure_destroy, NULL, TL_METADATA_HEAP_LOCAL, TL_OBJECT_HEADER_SIZE, NULL};
 
+talon_closure tl_closure_make(const talon_type *type, const tl_handling *handling, tl_callee *owned,
+                              void (*release)(void *context)) {
+    closure_context *object = tl_runtime_get(NULL)->alloc_object((const talon_type *)&context_metadata.kind,
+                                                                 sizeof *object, _Alignof(closure_context) - 1);
+    object->handling = *handling;
+    object->owned = owned;
+    object->release = release;
+    const bool is_async = handling->callee->plan.is_async;
+    return (talon_closure){is_async ? (const void *)tl_closure_entry_pointer : (const void *)tl_closure_enter, object,
+                           type};
+}
+
 talon_status talon_closure_create(const talon_type *type, talon_handler *handler, void *context,
                                   void (*release)(void *context), talon_closure *closure, talon_error *error) {
     if (handler == NULL)
@@ -27,13 +40,8 @@ talon_status talon_closure_create(const talon_type *type, talon_handler *handler
     const talon_status status = tl_callee_of_closure(type, &callee, error);
     if (status != TALON_OK)
         return tl_fail_within(error, status, "cannot make a closure");
-    closure_context *object = tl_runtime_get(NULL)->alloc_object((const talon_type *)&context_metadata.kind,
-                                                                 sizeof *object, _Alignof(closure_context) - 1);
-    object->handling = (tl_handling){.callee = callee, .handler = handler, .context = context};
-    object->release = release;
-    const void *function =
-        callee->plan.is_async ? (const void *)tl_closure_entry_pointer : (const void *)tl_closure_enter;
-    *closure = (talon_closure){function, object, type};
+    *closure = tl_closure_make(type, &(tl_handling){.callee = callee, .handler = handler, .context = context}, callee,
+                               release);
     return TALON_OK;
 }
 
@@ -50,7 +58,7 @@ tl_step tl_closure_free(tl_frame *entry) {
     closure_context *object = (closure_context *)entry->self;
     if (object->release != NULL)
         object->release(object->handling.context);
-    tl_callee_release((tl_callee *)object->handling.callee);
+    tl_callee_release(object->owned);
     tl_runtime_get(NULL)->dealloc_object(object, sizeof *object, _Alignof(closure_context) - 1);
     entry->x87_count = 0;
     return (tl_step){NULL, 0};

@@ -224,6 +224,17 @@ tl_step tl_invocation_run(const tl_handling *handling, tl_frame *frame) {
     return (tl_step){NULL, 0};
 }
 
+void tl_invocation_forward(talon_invocation *invocation, const talon_call *call, talon_value closure) {
+    talon_thrown *thrown = NULL;
+    const talon_value result = {invocation->typed->result.type, invocation->spare};
+    const talon_status status = talon_call_invoke(call, closure, invocation->current,
+                                                  invocation->typed->parameter_count, result, &thrown, NULL);
+    if (status == TALON_OK)
+        adopt_spare(invocation);
+    else if (status == TALON_ERROR_THROWN)
+        adopt_thrown(invocation, thrown);
+}
+
 // ---- What a handler calls ----
 
 talon_value talon_invocation_get_self(const talon_invocation *invocation) {

@@ -417,6 +417,10 @@ talon_status tl_lower_closure(tl_scope *scope, const tl_node *type, tl_plan *pla
     if (function == NULL)
         return tl_fail_memory(error);
     tl_symbol symbol;
+    tl_signature signature;
     tl_symbol_classify(function, &symbol);
-    return tl_lower(scope, &symbol, &(tl_lower_hints){0}, plan, error);
+    TL_TRY(tl_signature_read(arena, &symbol, &signature, error));
+    *plan = (tl_plan){.is_async = signature.is_async, .throws = signature.throws};
+    lowerer l = {scope, &signature, &(tl_clone){0}, plan, {.target = scope->target}, .error = error};
+    return lower_function(&l, &symbol, &(tl_lower_hints){0});
 }

@@ -122,6 +122,7 @@ talon_status tl_lower(tl_scope *scope, const tl_symbol *symbol, const tl_lower_h
                       talon_error *TALON_NULLABLE error);
 
 /// Lowers calls to a closure of the FUNCTION_TYPE `type`. Its context goes in the self register.
+/// The type may use the generic parameters of `scope->generics`, which the closure is not passed.
 talon_status tl_lower_closure(tl_scope *scope, const tl_node *type, tl_plan *plan, talon_error *TALON_NULLABLE error);
 
 /// Fails, and names the option that would say, if the plan depends on whether the method is mutating.

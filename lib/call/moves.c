@@ -4,16 +4,6 @@
 
 typedef uint64_t word_pair __attribute__((vector_size(16)));
 
-/// Fewer than eight bytes as a number. A call of memcpy would cost more than the rest of a dynamic call.
-static uint64_t load_small(const uint8_t *from, size_t size) {
-    if (size == sizeof(uint32_t))
-        return tl_u32_at(from, 0);
-    uint64_t word = 0;
-    while (size-- > 0)
-        word = word << 8 | from[size];
-    return word;
-}
-
 /// Registers are stored whole, so that the load of one never waits for a narrower store.
 void tl_move_in(const tl_move *move, const uint8_t *data, tl_frame *frame) {
     const uint8_t *from = data + move->offset;
@@ -24,7 +14,7 @@ void tl_move_in(const tl_move *move, const uint8_t *data, tl_frame *frame) {
     } else if (move->kind == TL_MOVE_ADDRESS) {
         word = (uintptr_t)from;
     } else if (move->kind == TL_MOVE_SMALL || (move->kind == TL_MOVE_BOOL && move->location < TL_FRAME_SIZE)) {
-        word = load_small(from, move->size);
+        word = tl_load_small(from, move->size);
     } else {
         if (move->kind != TL_MOVE_METATYPE)
             memcpy(to, from, move->size);

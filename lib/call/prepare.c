@@ -1,6 +1,8 @@
 // Everything about a dynamic call that can be settled before the first one.
 #include "call/call.h"
 
+#include "base/options.h"
+#include "call/adapter.h"
 #include "image/live.h"
 #include "mangle/node.h"
 #include "meta/live.h"
@@ -22,18 +24,27 @@ tl_scope tl_live_scope(tl_arena *arena) {
     return scope;
 }
 
-/// Parses the symbol again, so that its trees live as long as the call.
+static const tl_node *copy_tree(tl_arena *arena, const tl_node *node) {
+    tl_node *copy = tl_node_allocate(arena, node->kind, node->count);
+    if (copy == NULL)
+        return NULL;
+    *copy = *node;
+    if (node->length > 0 && (copy->text = tl_arena_copy(arena, node->text, node->length)) == NULL)
+        return NULL;
+    for (size_t i = 0; i < node->count; i++)
+        if ((copy->child[i] = node->child[i] ? copy_tree(arena, node->child[i]) : NULL) == NULL && node->child[i])
+            return NULL;
+    return copy;
+}
+
+/// Gives the symbol of the entry that will be called, with trees that live as long as the call.
 static talon_status read_symbol(preparation *p, const tl_function *function, tl_symbol *symbol) {
-    const char *mangled = function->code.mangled;
-    if (function->symbol == NULL || mangled == NULL)
+    if (function->symbol == NULL || function->symbol->entity == NULL)
         return tl_fail(p->error, TALON_ERROR_UNSUPPORTED,
                        "its symbol, which holds its signature, was stripped; make it public or keep the symbols");
-    const char *copy = tl_arena_copy(&p->call->arena, mangled, strlen(mangled));
-    tl_symbol whole;
-    if (copy == NULL || !tl_symbol_read(&p->call->arena, copy, &whole) || whole.entity == NULL)
+    const tl_node *entity = copy_tree(&p->call->arena, function->symbol->entity);
+    if (entity == NULL)
         return tl_fail_memory(p->error);
-    // The name may be that of a clone or a descriptor, when nothing else is left. The declaration is what is called.
-    const tl_node *entity = whole.entity;
     if (entity->kind == TL_NODE_INITIALIZER) {
         tl_node *entry = tl_node_with_child(&p->call->arena, entity, 0, entity->child[0]);
         if ((entity = entry) == NULL)
@@ -142,43 +153,20 @@ static talon_status find_witness(preparation *p) {
     return TALON_OK;
 }
 
-/// A closure that passes through generic code takes its own arguments by address, and no longer is what its type says.
-static talon_status check_closures(const tl_lowered *value, const tl_typed *typed, talon_error *error) {
-    if (value->type == NULL || !tl_mentions_parameter(value->type, 0) || !tl_type_has_bare_closure(typed->type))
-        return TALON_OK;
-    return tl_refuse_type(error, value->type, "is generic and a closure, which Swift would first wrap in a thunk");
-}
-
-static bool is_simple(const talon_call *call) {
-    const tl_typed_plan *typed = &call->typed;
-    bool simple = typed->scratch_size == 0 && call->plan.stack_size == 0 && call->constant_count == 0 &&
-                  call->plan.x87_count == 0 && typed->error.type == NULL && !call->plan.is_async &&
-                  call->receiver <= TL_CALL_ON_OBJECT && !call->needs_exact_self;
-    for (size_t i = 0; i < typed->result.move_count; i++)
-        simple &= typed->result.moves[i].kind < TL_MOVE_ADDRESS;
-    for (size_t i = 0; i < typed->parameter_count; i++)
-        simple &= !typed->parameters[i].is_copied;
-    return simple;
-}
-
 static talon_status type_call(talon_call *call, const tl_typer *typer, talon_error *error) {
     const tl_plan *plan = &call->plan;
     TL_TRY(tl_type_plan(typer, plan, !plan->is_static, &call->typed, error));
     const talon_type **types = tl_arena_array(&call->arena, plan->parameter_count + 1, sizeof *types);
     if (types == NULL)
         return tl_fail_memory(error);
-    TL_TRY(check_closures(&plan->result, &call->typed.result, error));
-    for (size_t i = 0; i < plan->parameter_count; i++) {
-        TL_TRY(check_closures(&plan->parameters[i], &call->typed.parameters[i], error));
+    for (size_t i = 0; i < plan->parameter_count; i++)
         types[i] = call->typed.parameters[i].type;
-    }
     call->info.is_static = plan->is_static;
     call->info.is_async = plan->is_async;
     call->info.throws = plan->throws;
     call->info.argument_count = plan->parameter_count;
     call->info.argument_types = types;
     call->info.result_type = call->typed.result.type;
-    call->is_simple = is_simple(call);
     return TALON_OK;
 }
 
@@ -234,7 +222,8 @@ static talon_status prepare(preparation *p) {
                             true};
     TL_TRY(type_call(call, &typer, p->error));
     refine_result(call, &named);
-    return TALON_OK;
+    TL_TRY(tl_adapters_create(call, &p->scope, &typer, p->error));
+    return tl_quick_prepare(call, p->error);
 }
 
 static talon_call *create_call(void) {
@@ -247,10 +236,7 @@ static talon_call *create_call(void) {
 talon_status tl_call_prepare_function(const tl_function *function, const talon_call_options *options, bool inner,
                                       talon_call **call, talon_error *error) {
     preparation p = {.function = function, .inner = inner, .error = error};
-    if (options != NULL && options->size == 0)
-        return tl_fail(error, TALON_ERROR_ARGUMENT, "set the size of the talon_call_options to its sizeof");
-    if (options != NULL)
-        memcpy(&p.options, options, options->size < sizeof p.options ? options->size : sizeof p.options);
+    TL_TRY(TL_OPTIONS_READ(&p.options, options, error));
     if ((p.call = create_call()) == NULL)
         return tl_fail_memory(error);
     p.scope = tl_live_scope(&p.call->arena);
@@ -303,7 +289,8 @@ static talon_status prepare_closure(talon_call *call, const talon_type *type, ta
     const talon_status status = tl_call_bind(call, &scope, &(talon_call_options){0}, &bindings, error);
     tl_scope_free(&scope);
     TL_TRY(status);
-    return type_call(call, &(tl_typer){.arena = &call->arena, .for_caller = true}, error);
+    TL_TRY(type_call(call, &(tl_typer){.arena = &call->arena, .for_caller = true}, error));
+    return tl_quick_prepare(call, error);
 }
 
 talon_status talon_call_prepare_closure(const talon_type *type, talon_call **call, talon_error *error) {
@@ -322,6 +309,7 @@ talon_status talon_call_prepare_closure(const talon_type *type, talon_call **cal
 void talon_call_release(talon_call *call) {
     if (call == NULL || __atomic_sub_fetch(&call->references, 1, __ATOMIC_ACQ_REL) != 0)
         return;
+    tl_adapters_release(call);
     tl_arena_free(&call->arena);
     free(call);
 }

@@ -1,5 +1,5 @@
 // Starting an async call in a task of its own.
-#include "call/call.h"
+#include "call/adapter.h"
 #include "call/steps.h"
 #include "call/task.h"
 #include "meta/class.h"
@@ -59,15 +59,10 @@ static void discard(pending *p) {
     free(p);
 }
 
-talon_status talon_call_start(const talon_call *call, talon_value self, const talon_value *arguments, size_t count,
-                              talon_completion *completion, void *context, talon_error *error) {
+static talon_status start_checked(const talon_call *call, talon_value self, const talon_value *arguments,
+                                  talon_completion *completion, void *context, talon_error *error) {
     static const void *cache;
-    if (!call->info.is_async)
-        return tl_fail(error, TALON_ERROR_MISMATCH, "cannot start %s: it is not async; use talon_call_invoke()",
-                       call->info.name);
-    if (completion == NULL)
-        return tl_fail(error, TALON_ERROR_ARGUMENT, "cannot start %s without a completion", call->info.name);
-    TL_TRY(tl_call_check(call, self, arguments, count, error));
+    const size_t count = call->info.argument_count;
     TL_TRY(tl_tasks_require(error));
     const void *create = tl_library_symbol(&cache, "swift_task_create", error);
     if (create == NULL)
@@ -99,6 +94,24 @@ talon_status talon_call_start(const talon_call *call, talon_value self, const ta
         TASK_ENQUEUE, NULL, talon_type_get_standard(TALON_TYPE_VOID), entry, box.object);
     runtime->release(task.object);
     return TALON_OK;
+}
+
+talon_status talon_call_start(const talon_call *call, talon_value self, const talon_value *arguments, size_t count,
+                              talon_completion *completion, void *context, talon_error *error) {
+    if (!call->info.is_async)
+        return tl_fail(error, TALON_ERROR_MISMATCH, "cannot start %s: it is not async; use talon_call_invoke()",
+                       call->info.name);
+    if (completion == NULL)
+        return tl_fail(error, TALON_ERROR_ARGUMENT, "cannot start %s without a completion", call->info.name);
+    TL_TRY(tl_call_check(call, self, arguments, count, error));
+    if (call->adapters == NULL)
+        return start_checked(call, self, arguments, completion, context, error);
+    talon_value *adapted = tl_adapt_arguments(call, arguments);
+    if (adapted == NULL)
+        return tl_fail_memory(error);
+    const talon_status status = start_checked(call, self, adapted, completion, context, error);
+    tl_adapted_release(call, adapted);
+    return status;
 }
 
 tl_step tl_task_begin(tl_frame *entry) {

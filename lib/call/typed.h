@@ -85,6 +85,16 @@ static inline void *TALON_NULLABLE tl_frame_get(const tl_frame *frame, tl_locati
     return (void *)tl_pointer_at(tl_frame_at(frame, location), 0);
 }
 
+/// Fewer than eight bytes as a number. A call of memcpy would cost more than the rest of a dynamic call.
+static inline uint64_t tl_load_small(const uint8_t *from, size_t size) {
+    if (size == sizeof(uint32_t))
+        return tl_u32_at(from, 0);
+    uint64_t word = 0;
+    while (size-- > 0)
+        word = word << 8 | from[size];
+    return word;
+}
+
 void tl_move_in(const tl_move *move, const uint8_t *data, tl_frame *frame);
 void tl_move_out(const tl_move *move, const tl_frame *entry, const tl_frame *exit, uint8_t *data);
 

@@ -1,5 +1,6 @@
 // C handlers as links of a chain.
 #include "base/host.h"
+#include "base/options.h"
 #include "call/invocation.h"
 #include "call/task.h"
 #include "hook/hook.h"
@@ -115,11 +116,9 @@ talon_status talon_replace_with_handler(const char *name, talon_handler *handler
                                         const talon_handler_options *options, talon_hook **hook, talon_error *error) {
     TL_DEFER_TO_HOST(talon_replace_with_handler, name, handler, context, options, hook, error);
     talon_handler_options chosen = {0};
-    if (handler == NULL || (options != NULL && options->size == 0))
-        return tl_fail(error, TALON_ERROR_ARGUMENT, "cannot replace %s: %s", name,
-                       handler ? "set the size of the options to their sizeof" : "the handler is null");
-    if (options != NULL)
-        memcpy(&chosen, options, options->size < sizeof chosen ? options->size : sizeof chosen);
+    TL_TRY(TL_OPTIONS_READ(&chosen, options, error));
+    if (handler == NULL)
+        return tl_fail(error, TALON_ERROR_ARGUMENT, "cannot replace %s: the handler is null", name);
     tl_link_spec spec = {.code = tl_pointer_strip((const void *)tl_handler_link),
                          .data = {[DATA_HANDLER] = (void *)handler, [DATA_CONTEXT] = context},
                          .only_object = chosen.object,

@@ -1,0 +1,6 @@
+add_executable(call_driver EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/driver.c)
+set_target_properties(call_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_compile_options(call_driver PRIVATE -Wall -Wextra -Werror)
+target_link_libraries(call_driver PRIVATE talon_internal)
+add_dependencies(tests_call call_driver)
+talon_swift_fixture(Bakery SOURCES Bakery.swift FLAGS -Onone LINK_TO call_call_test call_handler_test)
