@@ -27,7 +27,7 @@ static const cli_option options[] = {
     [OPTION_PPROF] = {"pprof", 0, "OUT", "Write a profile for pprof"},
     [OPTION_FLAME] = {"flame", 0, "OUT.svg", "Write a flame graph that zooms and searches in a browser"},
     [OPTION_SORT] = {"sort", 0, "KEY", "Order rows by total (the default), self, calls or name"},
-    [OPTION_LIMIT] = {"limit", 0, "N", "Show only the first N rows"},
+    [OPTION_LIMIT] = {"limit", 0, "N", "Show only the first N rows, or the N widest frames"},
     {0},
 };
 

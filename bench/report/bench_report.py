@@ -32,38 +32,40 @@ def record(work: Path, trace: Path, calls: int) -> int:
     return made
 
 
+def record_with_uftrace(work: Path, data: Path, calls: int) -> None:
+    patterns = [word for function in FUNCTIONS for word in ("-P", f"$s4Work{len(function)}{function}yS2iF")]
+    options = ["--no-libcall", "--no-event", "--match=glob", *patterns]
+    harness.tool("uftrace", "record", *options, "-d", data, work, calls, cwd=data.parent)
+    assert sum(path.stat().st_size for path in data.glob("*.dat")) >= 32 * calls
+
+
+def row(form: str, ours: tuple[float, float], peer_seconds: float | None = None) -> None:
+    ratio = f"{peer_seconds / ours[0]:6.1f}x" if peer_seconds else ""
+    print(f"  {form:12}{ours[0]:7.3f} s {ours[1]:6.1f} MB {ratio}")
+
+
 def main() -> None:
     work = harness.swift_program("Work", "-O", Path(__file__).with_name("Work.swift"))
     with tempfile.TemporaryDirectory(dir=harness.BUILD) as name:
-        trace, data, out = Path(name) / "work.trace", Path(name) / "uftrace.data", Path(name) / "out"
+        trace, data = Path(name) / "work.trace", Path(name) / "uftrace.data"
+        forms = {"table": [], "--flame": ["--flame", "-"], "--pprof": ["--pprof", "-"]}
+
+        made = record(work, trace, CALLS // 10)
+        record_with_uftrace(work, data, CALLS // 10)
+        peer, _ = measure("uftrace", "dump", "--chrome", "-d", data)
+        print(f"{made:,} calls; uftrace dump --chrome takes {peer:.2f} s")
+        row("--perfetto", measure(harness.TALON, "report", trace, "--perfetto", "-"), peer)
+
         made = record(work, trace, CALLS)
-        patterns = [word for function in FUNCTIONS for word in ("-P", f"$s4Work{len(function)}{function}yS2iF")]
-        harness.tool(
-            "uftrace",
-            "record",
-            "--no-libcall",
-            "--no-event",
-            "--match=glob",
-            "-d",
-            data,
-            *patterns,
-            work,
-            CALLS,
-            cwd=name,
-        )
-        assert sum(path.stat().st_size for path in data.glob("*.dat")) >= 32 * made
+        record_with_uftrace(work, data, CALLS)
         peer, _ = min(measure("uftrace", "report", "-d", data) for _ in range(2))
-        forms: dict[str, list[str | Path]] = {"table": [], "--flame": ["--flame", out], "--pprof": ["--pprof", out]}
         print(f"{made:,} calls; uftrace report takes {peer:.2f} s")
         for form, options in forms.items():
-            seconds, peak = min(measure(harness.TALON, "report", trace, *options) for _ in range(3))
-            print(f"  {form:12}{seconds:7.3f} s {peer / seconds:6.1f}x {peak:6.1f} MB")
-        seconds, peak = measure(harness.TALON, "report", trace, "--perfetto", "/dev/null")
-        print(f"  {'--perfetto':12}{seconds:7.3f} s {peer / seconds:6.1f}x {peak:6.1f} MB")
+            row(form, min(measure(harness.TALON, "report", trace, *options) for _ in range(3)), peer)
+
         print(f"{record(work, trace, 10 * CALLS):,} calls")
-        for form, options in forms.items():
-            seconds, peak = measure(harness.TALON, "report", trace, *options)
-            print(f"  {form:12}{seconds:7.3f} s {'':7} {peak:6.1f} MB")
+        for form in ("table", "--flame"):
+            row(form, measure(harness.TALON, "report", trace, *forms[form]))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ enum {
 static const double character_width = 7.25; // of a 12-unit monospace font
 
 enum {
-    MOST_FRAMES = 20000,
+    USUAL_FRAMES = 20000,
     MOST_ROWS = 250,
 };
 
@@ -70,21 +70,26 @@ static void put_label(FILE *out, const char *name, size_t room) {
     fputs(fits ? "" : "…", out);
 }
 
-static unsigned hash(const char *text, size_t length) {
-    unsigned sum = 0;
-    for (size_t i = 0; i < length; i++)
-        sum = sum * 31 + (unsigned char)text[i];
-    return sum ^ sum >> 11;
+static const unsigned hues[] = {32, 200, 140, 6, 250, 56, 172, 90, 222, 18};
+
+/// The modules in the order that they are first drawn, each by the name of one of its functions. Those past the last
+/// hue share it.
+typedef struct palette {
+    const char *modules[sizeof hues / sizeof *hues];
+} palette;
+
+/// A module has a hue, and each of its functions a shade.
+static void put_colour(FILE *out, palette *p, const char *name, uint32_t function) {
+    const size_t length = strcspn(name, ".") + 1;
+    size_t i = 0;
+    while (i + 1 < sizeof hues / sizeof *hues && p->modules[i] && strncmp(p->modules[i], name, length) != 0)
+        i++;
+    p->modules[i] = name;
+    fprintf(out, "hsl(%u,75%%,%u%%)", hues[i], 72 + function * 5 % 13);
 }
 
-/// Functions of one module have neighbouring colours.
-static void put_colour(FILE *out, const char *name) {
-    static const unsigned hues[] = {28, 200, 48, 150, 8, 265, 95, 330};
-    const unsigned own = hash(name, strlen(name));
-    fprintf(out, "hsl(%u,72%%,%u%%)", hues[hash(name, strcspn(name, ".")) % 8] + own % 12, 72 + own / 12 % 11);
-}
-
-static void put_frame(const report *r, const talon_trace_stack *stack, uint64_t start_ns, uint64_t whole_ns) {
+static void put_frame(const report *r, palette *p, const talon_trace_stack *stack, uint64_t start_ns,
+                      uint64_t whole_ns) {
     const char *name = stack->depth ? report_name(r, stack) : "all";
     const double scale = (double)(WIDTH - 2 * MARGIN) / (double)whole_ns;
     const double x = (double)MARGIN + scale * (double)start_ns,
@@ -104,7 +109,7 @@ static void put_frame(const report *r, const talon_trace_stack *stack, uint64_t 
     fprintf(r->out, "</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"", x, y, width,
             ROW_HEIGHT - 1);
     if (stack->depth)
-        put_colour(r->out, name);
+        put_colour(r->out, p, name, stack->function);
     fputs(stack->depth ? "\"/>" : "#d8d8d8\"/>", r->out);
     const double room = (width - 2 * LABEL_PADDING) / character_width;
     if (room >= (double)SHORTEST_LABEL) {
@@ -141,12 +146,12 @@ static void put_header(const report *r, uint32_t rows) {
 }
 
 /// The least total time of a frame that is drawn, so that a browser can cope with their number.
-static uint64_t choose_least_ns(const talon_trace_profile *profile) {
-    for (uint64_t least_ns = 1;; least_ns += least_ns / 2 + 1) {
+static uint64_t choose_least_ns(const talon_trace_profile *profile, size_t most) {
+    for (uint64_t least_ns = 1;; least_ns += least_ns / 4 + 1) {
         size_t count = 0;
-        for (size_t i = 1; i < profile->stack_count && count <= MOST_FRAMES; i++)
+        for (size_t i = 1; i < profile->stack_count && count <= most; i++)
             count += profile->stacks[i].total_ns >= least_ns && profile->stacks[i].depth < MOST_ROWS;
-        if (count <= MOST_FRAMES)
+        if (count <= most)
             return least_ns;
     }
 }
@@ -157,20 +162,22 @@ int report_flame(const report *r) {
     const talon_trace_stack *root = r->profile->stacks;
     const uint64_t whole_ns = root->total_ns ? root->total_ns : 1;
     size_t count;
-    const talon_trace_stack **stacks = report_stacks(r, REPORT_BY_TOTAL, choose_least_ns(r->profile), &count);
+    const uint64_t least_ns = choose_least_ns(r->profile, r->limit == SIZE_MAX ? USUAL_FRAMES : r->limit);
+    const talon_trace_stack **stacks = report_stacks(r, r->order, least_ns, &count);
     uint32_t rows = 1;
     for (size_t i = 0; i < count; i++)
         if (stacks[i]->depth >= rows && stacks[i]->depth < MOST_ROWS)
             rows = stacks[i]->depth + 1;
     put_header(r, rows);
     fputs("<g id=\"frames\">\n", r->out);
-    put_frame(r, root, 0, whole_ns);
+    palette p = {{0}};
+    put_frame(r, &p, root, 0, whole_ns);
     uint64_t next_ns[MOST_ROWS + 1] = {0}; // where the next frame of each row starts
     for (size_t i = 0; i < count; i++) {
         const uint32_t depth = stacks[i]->depth;
         if (depth >= MOST_ROWS)
             continue;
-        put_frame(r, stacks[i], next_ns[depth], whole_ns);
+        put_frame(r, &p, stacks[i], next_ns[depth], whole_ns);
         next_ns[depth + 1] = next_ns[depth];
         next_ns[depth] += stacks[i]->total_ns;
     }

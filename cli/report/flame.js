@@ -99,6 +99,5 @@ search.style.cssText = "width:100%;height:24px;box-sizing:border-box";
 search.addEventListener("input", highlight);
 document.getElementById("search").append(search);
 detail.textContent = hint;
-// On a page of its own, the picture takes the window's width.
-svg.setAttribute("width", "100%");
-svg.removeAttribute("height");
+// On a page of its own, the picture takes the window's width, and scrolls if it is then too tall.
+svg.style.cssText = `width:100%;height:${(100 * svg.viewBox.baseVal.height) / width}vw`;

@@ -37,6 +37,9 @@ int report_flame(const report *r);
 void report_put_functions(const report *r);
 void report_put_objects(const report *r);
 
+/// The end of the table, which needs no reading of events.
+void report_put_untraced(const report *r);
+
 /// Reads the trace, with its progress on a terminal. `event` and `context` are as in talon_trace_read_options.
 int report_read(const report *r, bool (*TALON_NULLABLE event)(void *TALON_NULLABLE, const talon_trace_event *),
                 void *TALON_NULLABLE context);

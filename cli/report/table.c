@@ -7,7 +7,6 @@
 enum {
     SITES_SHOWN = 3, // for each class
     CALLERS_SHOWN = 4,
-    UNTRACED_SHOWN = 10,
 };
 
 static int width_of(uint64_t largest, const char *heading) {
@@ -85,23 +84,15 @@ void report_put_objects(const report *r) {
     free((void *)classes);
 }
 
-static void put_untraced(const report *r) {
-    const size_t count = r->profile->untraced_count, shown = r->limit < UNTRACED_SHOWN ? r->limit : UNTRACED_SHOWN;
-    if (count)
-        fputs("\nNot traced:\n", r->out);
-    for (size_t i = 0; i < count && i < shown; i++)
-        fprintf(r->out, "%s: %s\n", r->profile->untraced[i].name, r->profile->untraced[i].reason);
-    if (count > shown)
-        fprintf(r->out, "and %s more, which `talon report --json` lists\n", report_count(count - shown).text);
-}
-
 int report_table(const report *r) {
     if (report_read(r, NULL, NULL) != CLI_OK)
         return CLI_BAD_INPUT;
     report_put_functions(r);
     if (r->profile->has_objects)
         report_put_objects(r);
-    put_untraced(r);
+    if (r->profile->untraced_count)
+        fputc('\n', r->out);
+    report_put_untraced(r);
     return CLI_OK;
 }
 

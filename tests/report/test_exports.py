@@ -2,8 +2,12 @@
 
 import html
 import json
+import os
+import pty
 import re
 import shutil
+import subprocess
+import time
 from xml.etree import ElementTree
 
 import harness
@@ -166,3 +170,24 @@ def test_a_flame_graph_zooms_and_searches_in_chromium(report, tmp_path):
     assert [colour == "rgb(240, 96, 224)" for colour in seen["colours"]] == [False, True, False, False, False, False]
     assert seen["zoomed"] == [whole, 0, whole, 0, 0, 0] and seen["label"] == AWKWARD[2]
     assert seen["after"] == seen["before"] and seen["id"] == ""
+
+
+@pytest.mark.parametrize("on_terminal", [True, False])
+def test_long_work_shows_progress_only_on_a_terminal(tmp_path, on_terminal):
+    trace = t.Trace()
+    for call in range(20000):
+        trace.enter(2 * call, "f")
+        trace.exit(2 * call + 1)
+    (tmp_path / "trace").write_bytes(trace.pack())
+    screen, errors = pty.openpty() if on_terminal else os.pipe()
+    command = harness.command(harness.TALON, "report", tmp_path / "trace", "--perfetto", "/dev/stdout")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as process:
+        process.stdout.read(1)
+        time.sleep(0.5)  # the export waits for the pipe to drain
+        process.stdout.read()
+    os.write(errors, b"end")
+    shown = b""
+    while not shown.endswith(b"end"):
+        shown += os.read(screen, 4096)
+    progress = rb"(\rtalon: reading the trace: \d+%\x1b\[K)+\r\x1b\[K"
+    assert re.fullmatch(progress * on_terminal + b"end", shown)

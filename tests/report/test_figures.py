@@ -38,7 +38,7 @@ def test_the_table(report):
         "    called by Shop.main()\n"
         "\n"
         "Not traced:\n"
-        "Shop.tiny(): too short\n"
+        "  Shop.tiny(): too short\n"
     )
     assert report(t.sample(0), "--sort", "calls", "--limit", "1").stdout.endswith("price(_:)\nand 2 more\n")
 
