@@ -1,7 +1,9 @@
 """Writes trace files as docs/trace-format.md describes them, so that their times can be exact."""
 
 import struct
+import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 
 ENTER, EXIT, THREAD, THREAD_END, ASYNC_ENTER, ASYNC_EXIT, TASK, ARGUMENTS, RESULT, THROWN, ALLOCATE, FREE = range(12)
 PROGRAM, FUNCTIONS, CLASSES, UNTRACED, EVENTS, FUNCTION_TOTALS, CLASS_TOTALS = range(1, 8)
@@ -115,3 +117,7 @@ def sample(flags: int = HAS_VALUES | HAS_OBJECTS) -> Trace:
     trace.add(800, ASYNC_EXIT, 1, thread=2)
     trace.add(900, THREAD_END, thread=2)
     return trace
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_bytes(sample().pack())

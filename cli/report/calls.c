@@ -25,7 +25,7 @@ static void put_margin(lister *l, const talon_trace_event *event) {
 
 static void put_held(lister *l) {
     FILE *out = l->report->out;
-    fputs(l->held.is_call ? "" : "closure in ", out);
+    fputs(l->held.is_call ? "" : "part of ", out);
     fputs(l->report->profile->functions[l->held.function].name, out);
     if (l->held.text && *l->arguments)
         fprintf(out, " with %s", l->arguments);

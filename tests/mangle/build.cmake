@@ -7,3 +7,4 @@ add_custom_command(OUTPUT ${shop}.symbols
 add_custom_target(shop_symbols DEPENDS ${shop}.symbols)
 add_dependencies(mangle_name_test shop_symbols)
 add_dependencies(mangle_signature_test shop_symbols)
+target_link_options(mangle_name_test PRIVATE "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc")

@@ -1,4 +1,5 @@
 // Names, patterns and the sorts of symbols, on what swiftc makes of Shop.swift.
+#include "failing.h"
 #include "mangle/symbols.h"
 
 #include <talon/demangle.h>
@@ -249,8 +250,26 @@ static void a_signature_clone_tells_what_became_of_each_parameter(void **state) 
         assert_int_equal(symbol.signature_clone->child[1 + i]->flags, changes[i]);
 }
 
+static void a_failed_allocation_never_passes_for_a_missing_name(void **state) {
+    (void)state;
+    static const char *const names[] = {"Shop.Till.price(_: Int)", "$s4Shop4TillC5priceyS2iF"};
+    for (size_t i = 0; i < TL_COUNT(names); i++) {
+        for (size_t nth = 1, spared = 0; !spared; nth++) {
+            tl_arena own = {0};
+            allocations_until_failure = nth;
+            const talon_status status =
+                tl_search_name(&own, names[i], offer_symbols, NULL, &found, &found_count, &error);
+            spared = allocations_until_failure;
+            allocations_until_failure = 0;
+            assert_int_equal(status, spared ? TALON_OK : TALON_ERROR_NO_MEMORY);
+            tl_arena_free(&own);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_failed_allocation_never_passes_for_a_missing_name),
         cmocka_unit_test(declarations_go_by_their_swift_names),
         cmocka_unit_test(private_and_local_names_lose_their_discriminators),
         cmocka_unit_test(overloads_are_listed_with_spellings_that_tell_them_apart),

@@ -93,7 +93,7 @@ def test_thunks_clones_and_closures_are_not_calls_of_their_own(report, figures):
     trace.exit(80, 90)
     assert figures(trace) == {"f": (2, 90, 70), "map": (1, 50, 20)}
     lines = [line[23:] for line in report(trace, "--calls").stdout.splitlines()[1:]]
-    assert lines == ["f with 1 {", "  map {", "    closure in f {", "      f", "    } f", "  } map", "} f -> 2"]
+    assert lines == ["f with 1 {", "  map {", "    part of f {", "      f", "    } f", "  } map", "} f -> 2"]
 
 
 def test_open_calls_last_until_the_trace_or_their_thread_ends(report, figures):

@@ -87,7 +87,7 @@ typedef struct talon_trace_event {
     uint64_t task;                   ///< From 1; 0 for a call that is not async.
     uint64_t time_ns;                ///< Since the trace began.
     uint64_t duration_ns;            ///< Of a call that ends.
-    bool is_call;                    ///< False for a closure of the function.
+    bool is_call;                    ///< False for a closure or continuation of the function.
     const char *TALON_NULLABLE text; ///< Valid during the callback.
 } talon_trace_event;
 
