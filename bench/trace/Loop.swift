@@ -4,12 +4,12 @@
 import Glibc
 
 open class Till {
-    public var rate: Int = 3
-    public init() {}
+    public let rate: Int
+    public init(rate: Int) { self.rate = rate }
     @inline(never) open func price(_ count: Int) -> Int { (count &* rate) ^ (count >> 3) }
 }
 
-nonisolated(unsafe) public var makeTill: () -> Till = { Till() }
+nonisolated(unsafe) public var makeTill: () -> Till = { Till(rate: 3) }
 
 func nanoseconds() -> Int {
     var now: timespec = timespec()

@@ -1,5 +1,8 @@
 #include "hook/observation.h"
 
+#include "base/array.h"
+#include "os/threads.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +29,7 @@ static void guard_fork(void) {
 }
 
 static bool is_idle(const tl_observation *observation) {
-    for (size_t i = 0; i < TL_OBSERVE_COUNTERS; i++) {
+    for (size_t i = 0; i < TL_COUNT(observation->counters); i++) {
         if (__atomic_load_n(&observation->counters[i].calls, __ATOMIC_SEQ_CST))
             return false;
     }
@@ -61,6 +64,7 @@ void tl_observation_collect(tl_observation *observation) {
 static void end_observation(void *context) {
     tl_observation *observation = context;
     __atomic_store_n(&observation->is_live, false, __ATOMIC_SEQ_CST);
+    tl_threads_fence();
     take_lock();
     observation->is_ending = true;
     drop_lock();
@@ -107,7 +111,7 @@ tl_site *tl_observation_add_site(tl_observation *observation, const char *name, 
     site->name = kept_name;
     site->next = observation->sites;
     observation->sites = site;
-    __atomic_store_n(&site->observation, observation, __ATOMIC_RELAXED);
+    __atomic_store_n(&site->observation, observation, __ATOMIC_RELEASE);
     __atomic_store_n(&site->serial, serial, __ATOMIC_RELEASE);
 
     spec->code = (const void *)tl_observe_entry;

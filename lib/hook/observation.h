@@ -2,7 +2,8 @@
 //
 // A thread can reach a link after its hook is gone, so observations and sites are never freed, only used again. A
 // thread first counts itself into the observation, and then checks that the site is still the one that its link was
-// made for. The callbacks' context is released when the hook is gone and that count is 0.
+// made for. The callbacks' context is released when the hook is gone and that count is 0. Calls use no fence between counting and
+// checking, which would double their cost; removal has every thread run one instead.
 #ifndef TL_HOOK_OBSERVATION_H
 #define TL_HOOK_OBSERVATION_H
 
@@ -18,7 +19,6 @@ enum {
     /// Words of a link's data.
     TL_OBSERVE_SITE_WORD = 0,
     TL_OBSERVE_SERIAL_WORD = 1,
-    TL_OBSERVE_COUNTERS = 16,
 };
 
 typedef struct tl_observation tl_observation;
@@ -70,10 +70,10 @@ struct tl_observation {
     tl_arena arena; ///< Holds the sites' strings.
     tl_observation *TALON_NULLABLE next_free;
 
-    /// Calls under way. Threads share them out, so that they don't share a cache line.
+    /// Calls under way, by the seat of their thread. Those that may end on another thread count in the shared one.
     struct {
-        _Alignas(128) size_t calls;
-    } counters[TL_OBSERVE_COUNTERS];
+        _Alignas(64) size_t calls;
+    } counters[TL_WRAP_SHARED_SEAT + 1];
 };
 
 struct talon_observed {

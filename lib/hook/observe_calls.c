@@ -16,7 +16,7 @@ enum {
 /// What `after` needs of a call.
 typedef struct pending {
     tl_site *site;
-    size_t *counter;
+    uint32_t seat;
     uint64_t data;
     tl_frame entry; ///< Its `stack` is a copy on the heap, if the site has stack arguments.
 } pending;
@@ -51,27 +51,35 @@ tl_wrap_enter tl_observe_enter;
 
 static TL_WRAP_THREAD_LOCAL plain_call *innermost_forwarder;
 
-static inline void count_out(tl_observation *observation, size_t *counter) {
-    __atomic_sub_fetch(counter, 1, __ATOMIC_SEQ_CST);
-    if (__builtin_expect(!__atomic_load_n(&observation->is_live, __ATOMIC_SEQ_CST), false))
+static inline void count(tl_observation *observation, uint32_t seat, size_t change) {
+    size_t *calls = &observation->counters[seat].calls;
+    if (__builtin_expect(seat == TL_WRAP_SHARED_SEAT, false))
+        __atomic_add_fetch(calls, change, __ATOMIC_SEQ_CST);
+    else
+        __atomic_store_n(calls, __atomic_load_n(calls, __ATOMIC_RELAXED) + change, __ATOMIC_RELEASE);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+static inline void count_out(tl_observation *observation, uint32_t seat) {
+    count(observation, seat, (size_t)-1);
+    if (__builtin_expect(!__atomic_load_n(&observation->is_live, __ATOMIC_RELAXED), false))
         tl_observation_collect(observation);
 }
 
-/// The counter that keeps the site as it is, or null if the link's hook is gone.
-static inline size_t *count_in(const tl_wrap_thread *thread, const tl_site *site, const tl_link *link) {
-    tl_observation *observation = __atomic_load_n(&site->observation, __ATOMIC_RELAXED);
-    size_t *counter = &observation->counters[thread->number % TL_OBSERVE_COUNTERS].calls;
-    __atomic_add_fetch(counter, 1, __ATOMIC_SEQ_CST);
+/// Keeps the site as it is until count_out(). False if the link's hook is gone.
+static inline bool count_in(uint32_t seat, const tl_site *site, const tl_link *link) {
+    tl_observation *observation = __atomic_load_n(&site->observation, __ATOMIC_ACQUIRE);
+    count(observation, seat, 1);
     const uintptr_t serial = (uintptr_t)__atomic_load_n(&link->data[TL_OBSERVE_SERIAL_WORD], __ATOMIC_RELAXED);
-    if (__atomic_load_n(&observation->is_live, __ATOMIC_SEQ_CST) &&
+    if (__atomic_load_n(&observation->is_live, __ATOMIC_ACQUIRE) &&
         __atomic_load_n(&site->serial, __ATOMIC_ACQUIRE) == serial &&
         __atomic_load_n(&site->observation, __ATOMIC_RELAXED) == observation)
-        return counter;
-    count_out(observation, counter);
-    return NULL;
+        return true;
+    count_out(observation, seat);
+    return false;
 }
 
-static inline void notify(talon_observer observer, const tl_site *site, const tl_frame *entry, const tl_frame *exit,
+static inline __attribute__((always_inline)) void notify(talon_observer observer, const tl_site *site, const tl_frame *entry, const tl_frame *exit,
                           uint64_t *data) {
     uint64_t scratch[SCRATCH_BYTES / sizeof(uint64_t)];
     talon_observed observed = {site, entry, exit, data, tl_arena_over(scratch, sizeof scratch)};
@@ -81,9 +89,9 @@ static inline void notify(talon_observer observer, const tl_site *site, const tl
 }
 
 /// The function may overwrite its stack arguments, and an async one pops them. Without a copy, `stack` is null.
-static inline void keep(pending *call, tl_site *site, size_t *counter, const tl_frame *entry) {
+static inline void keep(pending *call, tl_site *site, uint32_t seat, const tl_frame *entry) {
     call->site = site;
-    call->counter = counter;
+    call->seat = seat;
     call->data = 0;
     memcpy(&call->entry, entry, offsetof(tl_frame, stack));
     memcpy(call->entry.fpr, entry->fpr, sizeof entry->fpr);
@@ -92,14 +100,22 @@ static inline void keep(pending *call, tl_site *site, size_t *counter, const tl_
         memcpy(call->entry.stack, entry->stack, site->stack_size);
 }
 
+/// For a call that may end on another thread. Whoever adds up the counters meets the shared one last, so it cannot miss
+/// the call in both.
+static void leave_the_thread(pending *call) {
+    count(call->site->observation, TL_WRAP_SHARED_SEAT, 1);
+    count(call->site->observation, call->seat, (size_t)-1);
+    call->seat = TL_WRAP_SHARED_SEAT;
+}
+
 /// With no `exit`, the call is given up.
-static inline void finish(pending *call, const tl_frame *exit) {
+static inline __attribute__((always_inline)) void finish(pending *call, const tl_frame *exit) {
     tl_observation *observation = call->site->observation;
     if (exit && observation->after)
         notify(observation->after, call->site, &call->entry, exit, &call->data);
     if (__builtin_expect(call->entry.stack != NULL, false))
         free(call->entry.stack);
-    count_out(observation, call->counter);
+    count_out(observation, call->seat);
 }
 
 static void end_access(void *buffer, uintptr_t is_aborted) {
@@ -133,6 +149,7 @@ static bool await_end_of_access(const pending *call, tl_frame *exit) {
         free(open);
         return false;
     }
+    leave_the_thread(&open->pending);
     exit->result_gpr[0] = (uintptr_t)end_access;
     return true;
 #endif
@@ -172,7 +189,7 @@ static bool is_forwarded(const tl_site *site) {
 }
 
 /// Where memory runs out, neither callback runs, so that each `before` has its `after`.
-static inline tl_wrap_call *enter(tl_wrap_thread *thread, tl_site *site, size_t *counter, const tl_frame *entry) {
+static inline __attribute__((always_inline)) tl_wrap_call *enter(tl_wrap_thread *thread, tl_site *site, const tl_frame *entry) {
     tl_observation *observation = site->observation;
     const bool is_watched = !site->stage || !is_forwarded(site);
     const bool needs_return = is_watched && (observation->after || site->forwards);
@@ -187,14 +204,16 @@ static inline tl_wrap_call *enter(tl_wrap_thread *thread, tl_site *site, size_t 
     uint64_t own_data = 0;
     pending *call = plain ? &plain->pending : async ? &async->pending : NULL;
     if (call)
-        keep(call, site, counter, entry);
+        keep(call, site, thread->seat, entry);
     if (observation->before && (needs_return ? call != NULL : is_watched))
         notify(observation->before, site, entry, NULL, call ? &call->data : &own_data);
 
-    if (async)
+    if (async) {
+        leave_the_thread(call);
         tl_wrap_await(entry, &async->wrap, leave_async);
+    }
     if (!call)
-        count_out(observation, counter);
+        count_out(observation, thread->seat);
     if (!plain)
         return NULL;
     if (__atomic_load_n(&site->returns_no_x87, __ATOMIC_RELAXED))
@@ -213,8 +232,7 @@ tl_wrap_call *tl_observe_enter(tl_frame *entry, const tl_link *link) {
         return NULL;
     const tl_wrap_held held = tl_wrap_hold(TL_WRAP_IN_CALLBACK);
     tl_site *site = __atomic_load_n(&link->data[TL_OBSERVE_SITE_WORD], __ATOMIC_RELAXED);
-    size_t *counter = count_in(held.thread, site, link);
-    tl_wrap_call *call = counter ? enter(held.thread, site, counter, entry) : NULL;
+    tl_wrap_call *call = count_in(held.thread->seat, site, link) ? enter(held.thread, site, entry) : NULL;
     tl_wrap_unhold(held);
     return call;
 }

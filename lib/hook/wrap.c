@@ -46,7 +46,7 @@ TL_WRAP_THREAD_LOCAL tl_wrap_thread tl_wrap_self;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
-static uint32_t thread_count;
+static uint64_t taken_seats = 1; ///< A bit for each. Seat 0 stands for none.
 
 static tl_wrap_call *record_at(struct tl_wrap_slab *slab, size_t offset) {
     return (tl_wrap_call *)((char *)slab + offset);
@@ -70,6 +70,8 @@ static void end_thread(void *value) {
         thread->slabs = slab->next;
         munmap(slab, SLAB_BYTES);
     }
+    if (thread->seat < TL_WRAP_SHARED_SEAT)
+        __atomic_and_fetch(&taken_seats, ~(UINT64_C(1) << thread->seat), __ATOMIC_RELEASE);
     *thread = (tl_wrap_thread){0};
 }
 
@@ -83,12 +85,20 @@ bool tl_wrap_prepare(void) {
     return has_exit_key;
 }
 
+static uint32_t take_seat(void) {
+    uint64_t taken = __atomic_load_n(&taken_seats, __ATOMIC_RELAXED);
+    while (~taken) {
+        const uint32_t seat = (uint32_t)__builtin_ctzll(~taken);
+        if (__atomic_compare_exchange_n(&taken_seats, &taken, taken | UINT64_C(1) << seat, true, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            return seat;
+    }
+    return TL_WRAP_SHARED_SEAT;
+}
+
 void tl_wrap_set_up(tl_wrap_thread *thread) {
     const int error_number = errno;
     thread->error_number = &errno;
-    do
-        thread->number = __atomic_add_fetch(&thread_count, 1, __ATOMIC_RELAXED);
-    while (!thread->number);
+    thread->seat = take_seat();
     if (tl_wrap_prepare())
         pthread_setspecific(exit_key, thread);
     uintptr_t low, high;

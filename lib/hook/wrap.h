@@ -110,13 +110,16 @@ typedef enum tl_wrap_size {
 } tl_wrap_size;
 
 enum {
-    TL_WRAP_LARGE_BYTES = 512
+    TL_WRAP_LARGE_BYTES = 512,
+    TL_WRAP_SHARED_SEAT = 64,
 };
 
 /// Free records are a list and not a stack, so that longjmp() and swapcontext() cannot make two calls share one.
 struct tl_wrap_thread {
     volatile uint32_t busy;
-    uint32_t number; ///< Counts threads from 1. 0 until the thread is set up.
+    /// Below TL_WRAP_SHARED_SEAT, no other living thread has it, so it can index counters that need no atomic operation.
+    /// 0 until the thread is set up.
+    uint32_t seat;
     tl_wrap_call *TALON_NULLABLE free[2];
     uintptr_t framed_low, framed_high; ///< The part of the stack in which real frames may be made.
     int *error_number;                 ///< &errno.
@@ -167,7 +170,7 @@ static inline tl_wrap_held tl_wrap_hold(uint32_t busy) {
     const uint32_t before = thread->busy;
     thread->busy = busy;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (__builtin_expect(!thread->number, false))
+    if (__builtin_expect(!thread->seat, false))
         tl_wrap_set_up(thread);
     return (tl_wrap_held){thread, before, *thread->error_number};
 }
