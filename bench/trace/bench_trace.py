@@ -107,8 +107,7 @@ def compare_calls(folder: Path) -> None:
 def compare_starts(folder: Path) -> None:
     large = harness.swift_program("Large", "-O", "-static-stdlib", HERE / "Large.swift")
     ours = best(lambda: seconds(harness.TALON, "trace", "-o", folder / "large.trace", "--match", "*", "--", large))
-    # uftrace is told to keep all argument registers, without which this program does not survive it.
-    theirs = ["uftrace", "record", "--no-libcall", "--no-event", "-e", "-d", folder / "large.data", "-P", ".", large]
+    theirs = ["uftrace", "record", "--no-libcall", "--no-event", "-d", folder / "large.data", "-P", ".", large]
     functions = harness.tool(harness.TOOLCHAIN / "bin/llvm-nm", large).stdout.lower().count(" t $s")
     row(
         f"Start to exit, {functions:,} functions",

@@ -4,6 +4,7 @@
 
 #include <talon/trace.h>
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -126,6 +127,9 @@ static void summarize_trace(const char *path, const talon_trace_receipt *receipt
 }
 
 void trace_conclude(const char *path, pid_t child, int wait_status, bool summarize) {
+    // The command's status is the program's, even if nobody takes what is written here.
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     talon_trace_receipt receipt;
     talon_error error;
     if (talon_trace_close_file(path, child, WIFEXITED(wait_status), &receipt, &error) != TALON_OK)

@@ -3,30 +3,16 @@
 #include "base/array.h"
 #include "os/threads.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 // Code in observe_stubs.S.
 void tl_observe_entry(void);
 
-/// Guards the free lists and `is_ending`. Nothing is called while it is held.
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+// These, and `is_ending`, are under tl_lock().
 static tl_observation *free_observations;
 static tl_site *free_sites;
 static uintptr_t last_serial;
-
-static void take_lock(void) {
-    pthread_mutex_lock(&lock);
-}
-
-static void drop_lock(void) {
-    pthread_mutex_unlock(&lock);
-}
-
-static void guard_fork(void) {
-    pthread_atfork(take_lock, drop_lock, drop_lock);
-}
 
 static bool is_idle(const tl_observation *observation) {
     for (size_t i = 0; i < TL_COUNT(observation->counters); i++) {
@@ -37,11 +23,11 @@ static bool is_idle(const tl_observation *observation) {
 }
 
 void tl_observation_collect(tl_observation *observation) {
-    take_lock();
+    tl_lock();
     const bool is_due = observation->is_ending && is_idle(observation);
     if (is_due)
         observation->is_ending = false;
-    drop_lock();
+    tl_unlock();
     if (!is_due)
         return;
 
@@ -53,32 +39,30 @@ void tl_observation_collect(tl_observation *observation) {
         tl_callee_release((*end)->callee);
     }
     tl_arena_free(&observation->arena);
-    take_lock();
+    tl_lock();
     *end = free_sites;
     free_sites = observation->sites;
     observation->next_free = free_observations;
     free_observations = observation;
-    drop_lock();
+    tl_unlock();
 }
 
 static void end_observation(void *context) {
     tl_observation *observation = context;
     __atomic_store_n(&observation->is_live, false, __ATOMIC_SEQ_CST);
     tl_threads_fence();
-    take_lock();
+    tl_lock();
     observation->is_ending = true;
-    drop_lock();
+    tl_unlock();
     tl_observation_collect(observation);
 }
 
 tl_observation *tl_observation_create(const talon_observe_options *options, talon_hook *hook) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, guard_fork);
-    take_lock();
+    tl_lock();
     tl_observation *observation = free_observations;
     if (observation)
         free_observations = observation->next_free;
-    drop_lock();
+    tl_unlock();
     if (!observation) {
         if (posix_memalign((void **)&observation, _Alignof(tl_observation), sizeof *observation) != 0)
             return NULL;
@@ -99,12 +83,12 @@ tl_site *tl_observation_add_site(tl_observation *observation, const char *name, 
     const char *kept_name = tl_arena_copy(&observation->arena, name, strlen(name));
     if (!kept_name)
         return NULL;
-    take_lock();
+    tl_lock();
     tl_site *site = free_sites;
     if (site)
         free_sites = site->next;
     const uintptr_t serial = ++last_serial;
-    drop_lock();
+    tl_unlock();
     if (!site && !(site = malloc(sizeof *site)))
         return NULL;
     memset(&site->next, 0, sizeof *site - offsetof(tl_site, next));

@@ -26,10 +26,10 @@ typedef struct pieces {
     size_t count;
 } pieces;
 
-/// Whether calls of the function can begin at `code`: its other entry, or a clone of either.
-static bool is_entrance(const tl_code *code) {
+/// Whether calls of the function can begin at code with `traits`: its other entry, or a clone of either.
+static bool is_entrance(uint32_t traits) {
     const uint32_t clone = TL_SYMBOL_GENERIC_SPECIALIZATION | TL_SYMBOL_SIGNATURE_SPECIALIZATION | TL_SYMBOL_SUFFIXED;
-    return !(code->traits & TL_SYMBOL_DERIVED & ~clone);
+    return !(traits & TL_SYMBOL_DERIVED & ~clone);
 }
 
 static bool is_class_member(const tl_function *function) {
@@ -105,7 +105,7 @@ static talon_status list_pieces(plan *plan, const tl_function *function, bool wi
         return tl_fail_memory(error);
     all->items[all->count++] = &function->code;
     for (size_t i = 0; with_clones && i < function->relative_count; i++) {
-        if (is_entrance(&function->relatives[i]) && function->relatives[i].entry != function->code.entry)
+        if (is_entrance(function->relatives[i].traits) && function->relatives[i].entry != function->code.entry)
             all->items[all->count++] = &function->relatives[i];
     }
     return TALON_OK;
@@ -147,6 +147,8 @@ static talon_status add_function(plan *plan, const tl_function *function, talon_
     spec.covers_clones = !spec.only_object && !spec.only_class;
     pieces all;
     TL_TRY(list_pieces(plan, function, spec.covers_clones, &all, error));
+    if (all.count == 1 || function->is_requirement)
+        TL_TRY(tl_function_require_entry(function, error));
     const tl_site *first = NULL;
     for (size_t i = 0; i < all.count; i++) {
         const tl_code *code = all.items[i];
@@ -188,13 +190,19 @@ static bool may_receive(const talon_object *object, const tl_function *function)
 /// Notes the function's pieces in `seen`, so that each function is added once.
 static talon_status add_match(plan *plan, const tl_code *code, tl_map *seen, talon_error *error) {
     tl_function function;
-    TL_TRY(tl_function_at(&plan->arena, code->image, code->entry, &function, error));
+    // Shared code has several names, and only its symbol tells which of them is meant.
+    if ((code->traits & TL_SYMBOL_MERGED) && code->mangled)
+        TL_TRY(tl_function_find(&plan->arena, code->image, code->mangled, &function, error));
+    else
+        TL_TRY(tl_function_at(&plan->arena, code->image, code->entry, &function, error));
+    if (tl_map_find(seen, function.code.entry))
+        return TALON_OK;
     if (!tl_map_reserve(seen, function.relative_count + 1))
         return tl_fail_memory(error);
     if (function.code.entry)
         tl_map_put(seen, function.code.entry, 1);
     for (size_t i = 0; i < function.relative_count; i++) {
-        if (is_entrance(&function.relatives[i]))
+        if (is_entrance(function.relatives[i].traits))
             tl_map_put(seen, function.relatives[i].entry, 1);
     }
     const bool is_wanted = !plan->options->object || may_receive(plan->options->object, &function);
@@ -209,7 +217,7 @@ static talon_status add_matches(plan *plan, const tl_image *image, const tl_quer
     tl_map seen = {0};
     talon_status status = TALON_OK;
     for (size_t i = 0; i < count && status == TALON_OK; i++) {
-        if (is_entrance(&list[i]) && !tl_map_find(&seen, list[i].entry))
+        if (is_entrance(list[i].traits & ~(uint32_t)TL_SYMBOL_MERGED) && !tl_map_find(&seen, list[i].entry))
             status = add_match(plan, &list[i], &seen, error);
     }
     tl_map_free(&seen);

@@ -1,6 +1,5 @@
 #include "hook/wrap.h"
 
-#include "arch/signing.h"
 #include "os/stack.h"
 
 #include <errno.h>
@@ -25,8 +24,6 @@ enum {
     /// Below the first stack argument, as tl_wrap_entry lays them out.
     ENTRY_RETURN_ADDRESS = 8,
     ENTRY_SAVED_REGISTER = 32,
-    PARENT_DISCRIMINATOR = 0xbda2,
-    RESUME_DISCRIMINATOR = 0xd707,
 };
 
 /// The header takes the place of the first record.
@@ -195,25 +192,17 @@ _Unwind_Reason_Code tl_wrap_personality(int version, _Unwind_Action actions, uin
 
 #endif
 
-/// Sets the two words that begin an async context, each signed as the runtime signs it.
-static void set_way_back(tl_wrap_async *context, const void *parent, const void *resume) {
-    const tl_schema parent_schema = {.key = TL_KEY_DA, .uses_address = true, .discriminator = PARENT_DISCRIMINATOR};
-    const tl_schema resume_schema = {.key = TL_KEY_IA, .uses_address = true, .discriminator = RESUME_DISCRIMINATOR};
-    context->parent = tl_pointer_sign(parent, parent_schema, (const void *)&context->parent);
-    context->resume = tl_pointer_sign(resume, resume_schema, (const void *)&context->resume);
-}
-
 void tl_wrap_await(const tl_frame *entry, tl_wrap_async *call, tl_wrap_async_leave *leave) {
-    tl_wrap_async *context = (tl_wrap_async *)entry->context;
+    tl_async_context *context = (tl_async_context *)entry->context;
     call->leave = leave;
-    set_way_back(call, context->parent, context->resume);
-    set_way_back(context, call, (const void *)tl_wrap_resume);
+    tl_async_context_link(&call->way_back, context->parent, context->resume);
+    tl_async_context_link(context, call, (const void *)tl_wrap_resume);
 }
 
 const void *tl_wrap_resumed(tl_frame *exit) {
-    tl_wrap_async *context = (tl_wrap_async *)exit->context;
+    tl_async_context *context = (tl_async_context *)exit->context;
     tl_wrap_async *call = (tl_wrap_async *)tl_pointer_strip(context->parent);
-    set_way_back(context, call->parent, call->resume);
+    tl_async_context_link(context, call->way_back.parent, call->way_back.resume);
     call->leave(call, exit);
     return tl_pointer_sign(context->resume, TL_SCHEMA_C_FUNCTION, NULL);
 }

@@ -81,6 +81,8 @@ _\name:
 // clang-format on
 #else
 
+#include "call/task.h"
+
 TALON_BEGIN
 
 typedef struct tl_wrap_call tl_wrap_call;
@@ -212,8 +214,7 @@ typedef void tl_wrap_async_leave(tl_wrap_async *call, tl_frame *exit);
 
 /// An async call that has not returned. It begins as an async context does, so backtraces go on through it.
 struct tl_wrap_async {
-    const void *TALON_NULLABLE parent;
-    const void *TALON_NULLABLE resume;
+    tl_async_context way_back;
     tl_wrap_async_leave *leave;
 };
 

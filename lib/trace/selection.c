@@ -49,7 +49,7 @@ typedef struct pass {
     talon_hook *hook;
     tl_arena arena, scratch;
     tl_text functions, untraced, name;
-    tl_map inlined; ///< Hashes of the names listed as inlined.
+    tl_map listed; ///< What list_once() has listed.
 } pass;
 
 static talon_status make_queries(tl_selection *selection, const char *const *texts, size_t count, size_t first,
@@ -155,6 +155,15 @@ static const char *name_of(pass *pass, const tl_code *code) {
     return tl_text_string(&pass->name);
 }
 
+/// Overloads and clones share a name, and would repeat the line. `reason` is a literal.
+static void list_once(pass *pass, const char *name, const char *reason) {
+    const uint64_t key = (tl_hash(name, strlen(name)) + (uintptr_t)reason) | 1;
+    if (tl_map_find(&pass->listed, key))
+        return;
+    tl_map_put(&pass->listed, key, 1);
+    add_untraced(&pass->untraced, name, reason);
+}
+
 static talon_status refuse(pass *pass, const char *name, const char *reason, talon_error *error) {
     add_untraced(&pass->untraced, name, reason);
     tl_selection *selection = pass->selection;
@@ -192,13 +201,14 @@ static talon_status link_code(pass *pass, const tl_code *code, talon_error *erro
         return refuse(pass, name, why.message, error);
 
     pass->selection->linked++;
+    pass->selection->has_async |= flags & TL_FUNCTION_ASYNC;
     if (known)
         return TALON_OK;
     tl_map_put(numbers, key, number);
     tl_table_add_number(&pass->functions, flags);
     tl_table_add_string(&pass->functions, name);
     if (code->traits & TL_SYMBOL_MERGED)
-        add_untraced(&pass->untraced, code->name,
+        list_once(pass, code->name,
                      "shares its code with other functions; calls of that code count under its name with [merged]");
     return TALON_OK;
 }
@@ -231,10 +241,7 @@ static bool note_inlined(const char *mangled, void *context) {
         return false;
     pass->name.length = 0;
     tl_symbol_name(&pass->name, &symbol, TL_SPELL_NAME);
-    const char *name = tl_text_string(&pass->name);
-    const uint64_t key = tl_hash(name, pass->name.length);
-    if (!tl_map_find(&pass->inlined, key) && tl_map_put(&pass->inlined, key, 1))
-        add_untraced(&pass->untraced, name, "inlined into some callers, which get its time; see `talon explain`");
+    list_once(pass, tl_text_string(&pass->name), "inlined into some callers, which get its time; see `talon explain`");
     return false;
 }
 
@@ -268,6 +275,8 @@ static talon_status link_image(pass *pass, const tl_image *image, talon_error *e
     const tl_code *list;
     size_t count, chosen = 0;
     TL_TRY(tl_code_list(&pass->arena, image, filter, &list, &count, error));
+    if (filter->match_count && !tl_map_reserve(&pass->selection->numbers, count))
+        return tl_fail_memory(error);
     for (size_t i = 0; i < count; i++) {
         if (is_fragment(list[i].traits) ||
             (!filter->match_count && is_toolchain_code(pass, list[i].name, list[i].mangled)))
@@ -295,7 +304,7 @@ talon_status tl_selection_add(tl_selection *selection, const tl_image *image, tl
     tl_text_free(&pass.functions);
     tl_text_free(&pass.untraced);
     tl_text_free(&pass.name);
-    tl_map_free(&pass.inlined);
+    tl_map_free(&pass.listed);
     return status;
 }
 

@@ -17,6 +17,7 @@ typedef struct tl_selection {
     const char *TALON_NONNULL *TALON_NULLABLE patterns; ///< The texts of `match`, then of `skip`.
     tl_map numbers; ///< From the hash of a function's name and flags to its number in the file.
     size_t linked;  ///< Pieces of code.
+    bool has_async;
     /// Why the first function that could not be linked was not.
     const char *TALON_NULLABLE first_refusal;
 } tl_selection;

@@ -28,12 +28,14 @@ static bool missed_load;
 static session *running;
 
 static talon_status link_new_images(session *session, talon_error *error) {
-    tl_tasks_prepare();
+    const bool had_async = session->selection.has_async;
     while (session->linked_images < session->images.count) {
         const tl_image *image = session->images.items[session->linked_images++];
         if (tl_selection_considers(&session->selection, image))
             TL_TRY(tl_selection_add(&session->selection, image, session->recording, session->hook, error));
     }
+    if (session->selection.has_async && !tl_tasks_prepare() && !had_async)
+        tl_note_untraced(session->recording, "what async calls call", "the runtime's name for the running task was stripped, so such calls stand on their own");
     return TALON_OK;
 }
 
