@@ -9,7 +9,7 @@ final class Book {
 }
 
 final class Loan {
-    let book: Book  // The book holds its loan too, so neither dies. `unowned` here would cure it.
+    let book: Book  // The book holds its loan too, so neither dies.
 
     init(book: Book) {
         self.book = book
@@ -28,8 +28,8 @@ final class Catalog {
     }
 
     func lend(_ title: String) -> Bool {
-        guard let book: Book = find(title), book.loan == nil else { return false }
-        book.loan = Loan(book: book)
+        guard let found: Book = find(title), found.loan == nil else { return false }
+        found.loan = Loan(book: found)
         return true
     }
 }

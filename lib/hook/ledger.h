@@ -1,5 +1,5 @@
 // A map from addresses to records that any thread may use: for calls that end elsewhere than they began, and can be
-// found again only by their task or their coroutine's buffer, and for what is learnt of a type. Live keys of different
+// found again only by their task or their coroutine's buffer. Live keys of different
 // users never collide, because they are addresses of different things.
 #ifndef TL_HOOK_LEDGER_H
 #define TL_HOOK_LEDGER_H

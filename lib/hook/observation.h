@@ -48,6 +48,9 @@ typedef struct tl_site {
     size_t stack_size;
     tl_site_shape shape;
     tl_site_receiver receiver;
+    /// The descriptor of self's class, if the code may ignore self, and so its callers may leave the register unset.
+    const void *TALON_NULLABLE doubted_owner;
+    bool is_optimised;
     bool self_is_unready; ///< An initializer's is, before it has run.
     bool self_is_consumed;
     /// Learnt at the first return, since it is the same for all.

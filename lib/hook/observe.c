@@ -4,7 +4,9 @@
 #include "base/host.h"
 #include "base/map.h"
 #include "base/options.h"
+#include "call/call.h"
 #include "hook/patterns.h"
+#include "hook/route.h"
 #include "hook/stage.h"
 #include "hook/uses.h"
 #include "meta/context.h"
@@ -17,7 +19,8 @@ typedef struct plan {
     tl_observation *observation;
     tl_arena arena;
     size_t function_count;
-    bool has_siblings;
+    bool has_siblings; ///< The accessors of a property are observed together.
+    bool is_pattern;
 } plan;
 
 /// The pieces of one function. The first is its own entry, whose address is 0 if it has none.
@@ -51,8 +54,7 @@ static tl_site_receiver receiver_of(const tl_function *function, const tl_code *
 /// A signature that cannot be read is no obstacle to observing. The reason is kept for whoever asks for a value.
 static talon_status read_signature(tl_site *site, const tl_code *code, talon_error *error) {
     talon_error why;
-    const talon_status status = code->mangled ? tl_callee_of_code(code, &site->callee, &why)
-                                              : tl_fail(&why, TALON_ERROR_UNSUPPORTED, "its symbol was stripped");
+    const talon_status status = tl_callee_of_code(code, &site->callee, &why);
     if (status == TALON_OK) {
         site->stack_size = tl_callee_stack_size(site->callee);
         return TALON_OK;
@@ -60,6 +62,13 @@ static talon_status read_signature(tl_site *site, const tl_code *code, talon_err
     site->callee = NULL;
     site->why_untyped = tl_arena_copy(&site->observation->arena, why.message, strlen(why.message));
     return site->why_untyped && status != TALON_ERROR_NO_MEMORY ? TALON_OK : tl_fail_memory(error);
+}
+
+static bool reads_self(plan *plan, const tl_code *code) {
+    tl_scope scope = tl_live_scope(&plan->arena);
+    const tl_register_use use = tl_scope_register_use(&scope, code->entry, TL_INPUT_SELF);
+    tl_scope_free(&scope);
+    return use == TL_USE_READ;
 }
 
 static talon_status make_site(plan *plan, const tl_function *function, const tl_code *code, tl_link_spec *spec,
@@ -74,6 +83,9 @@ static talon_status make_site(plan *plan, const tl_function *function, const tl_
     site->receiver = receiver_of(function, code);
     site->self_is_unready = code->kind == TL_DECLARATION_INITIALIZER && !(code->traits & TL_SYMBOL_ALLOCATING);
     site->self_is_consumed = site->self_is_unready || code->kind == TL_DECLARATION_DEINITIALIZER;
+    site->is_optimised = code->entry && tl_is_optimised(code->image, code->entry);
+    if (site->is_optimised && site->receiver == TL_SITE_SELF_REGISTER && !reads_self(plan, code))
+        site->doubted_owner = (const void *)function->owner;
     return read_signature(site, code, error);
 }
 
@@ -142,7 +154,8 @@ static talon_status limit_to_named_class(const tl_function *function, tl_link_sp
 
 static talon_status add_function(plan *plan, const tl_function *function, talon_error *error) {
     tl_link_spec spec = {.only_object = plan->options->object, .partial = plan->options->partial};
-    spec.partial |= function->code.kind == TL_DECLARATION_ACCESSOR && plan->has_siblings;
+    spec.covers_accessors = plan->has_siblings;
+    spec.accepts_stored = plan->is_pattern;
     TL_TRY(limit_to_named_class(function, &spec, error));
     spec.covers_clones = !spec.only_object && !spec.only_class;
     pieces all;
@@ -227,7 +240,7 @@ static talon_status add_matches(plan *plan, const tl_image *image, const tl_quer
 static talon_status add_pattern(plan *plan, const char *pattern, talon_error *error) {
     const tl_query *query;
     TL_TRY(tl_query_make(&plan->arena, pattern, TL_QUERY_PATTERN, &query, error));
-    plan->has_siblings = true;
+    plan->has_siblings = plan->is_pattern = true;
     tl_pinned_images images = {0};
     talon_status status = tl_pinned_add_all(&images, error);
     for (size_t i = 0; i < images.count && status == TALON_OK; i++)

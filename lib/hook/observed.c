@@ -1,6 +1,10 @@
 // What an observer can ask about a call.
 #include "hook/observation.h"
 
+#include "call/parts.h"
+#include "call/wary.h"
+#include "meta/lookup.h"
+
 #include <talon/type.h>
 
 const char *talon_observed_get_name(const talon_observed *observed) {
@@ -13,9 +17,10 @@ uint64_t *talon_observed_get_data(talon_observed *observed) {
 
 talon_status talon_observed_require_signature(const talon_observed *observed, talon_error *error) {
     const tl_site *site = observed->site;
+    if (site->why_untyped)
+        return tl_fail(error, TALON_ERROR_UNSUPPORTED, "%s", site->why_untyped);
     if (!site->callee)
-        return tl_fail(error, TALON_ERROR_UNSUPPORTED, "cannot read the values of %s: %s", site->name,
-                       site->why_untyped ? site->why_untyped : "its signature is not known");
+        return tl_fail(error, TALON_ERROR_UNSUPPORTED, "cannot read the arguments of %s: its signature is not known", site->name);
     return site->stack_size && !observed->entry->stack ? tl_fail_memory(error) : TALON_OK;
 }
 
@@ -26,17 +31,25 @@ static const char *self_obstacle(const talon_observed *observed) {
     return observed->site->self_is_consumed ? "the call has consumed it" : NULL;
 }
 
+static bool has_self_register(const talon_observed *observed) {
+    const talon_object *self = (const talon_object *)observed->entry->self;
+    const void *owner = observed->site->doubted_owner;
+    return !owner || (tl_is_plausible_object(self, NULL) && tl_type_ancestor(talon_object_class(self), owner));
+}
+
 talon_status talon_observed_get_self(talon_observed *observed, talon_value *value, talon_error *error) {
     const tl_site *site = observed->site;
     const char *obstacle = self_obstacle(observed);
     if (obstacle)
         return tl_fail(error, TALON_ERROR_ARGUMENT, "cannot read self of %s: %s", site->name, obstacle);
     if (site->receiver == TL_SITE_SELF_REGISTER) {
+        if (!has_self_register(observed))
+            return tl_fail_not_passed(error, site->name, "self");
         *value = talon_object_value((talon_object **)&observed->entry->self);
         return TALON_OK;
     }
     TL_TRY(talon_observed_require_signature(observed, error));
-    return tl_callee_self(site->callee, observed->entry, &observed->scratch, value, error);
+    return (site->is_optimised ? tl_wary_self : tl_callee_self)(site->callee, observed->entry, &observed->scratch, value, error);
 }
 
 talon_object *talon_observed_get_object(talon_observed *observed) {
@@ -44,7 +57,7 @@ talon_object *talon_observed_get_object(talon_observed *observed) {
     if (self_obstacle(observed))
         return NULL;
     switch (observed->site->receiver) {
-    case TL_SITE_SELF_REGISTER: return (talon_object *)observed->entry->self;
+    case TL_SITE_SELF_REGISTER: return has_self_register(observed) ? (talon_object *)observed->entry->self : NULL;
     case TL_SITE_FIRST_ARGUMENT: return (talon_object *)observed->entry->gpr[0];
     case TL_SITE_ASK_CALLEE:
         if (talon_observed_get_self(observed, &self, NULL) == TALON_OK && talon_type_is_class(self.type))
@@ -74,7 +87,7 @@ talon_status talon_observed_get_argument(talon_observed *observed, size_t index,
     if (observed->exit && tl_callee_consumes(site->callee, index))
         return tl_fail(error, TALON_ERROR_ARGUMENT, "%s has consumed its argument %zu; read it in `before`", site->name,
                        index);
-    return tl_callee_argument(site->callee, observed->entry, index, &observed->scratch, value, error);
+    return (site->is_optimised ? tl_wary_argument : tl_callee_argument)(site->callee, observed->entry, index, &observed->scratch, value, error);
 }
 
 talon_status talon_observed_get_outcome(talon_observed *observed, talon_value *value, bool *threw, talon_error *error) {
@@ -87,5 +100,5 @@ talon_status talon_observed_get_outcome(talon_observed *observed, talon_value *v
         return TALON_OK;
     }
     TL_TRY(talon_observed_require_signature(observed, error));
-    return tl_callee_outcome(site->callee, observed->entry, observed->exit, &observed->scratch, value, threw, error);
+    return (site->is_optimised ? tl_wary_outcome : tl_callee_outcome)(site->callee, observed->entry, observed->exit, &observed->scratch, value, threw, error);
 }

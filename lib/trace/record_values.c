@@ -1,7 +1,7 @@
 // Arguments and results, as text.
 #include "trace/recorder.h"
 
-#include "call/callee.h"
+#include "call/wary.h"
 #include "meta/function.h"
 #include "trace/describe.h"
 
@@ -69,11 +69,11 @@ static void describe_arguments(tl_text *text, const tl_callee *callee, const tl_
     uint64_t buffer[SCRATCH_BYTES / sizeof(uint64_t)];
     tl_arena scratch = tl_arena_over(buffer, sizeof buffer);
     talon_value value = TALON_NO_VALUE;
-    if (tl_callee_has_self(callee) && tl_callee_self(callee, entry, &scratch, &value, NULL) == TALON_OK &&
+    if (tl_callee_has_self(callee) && tl_wary_self(callee, entry, &scratch, &value, NULL) == TALON_OK &&
         !tl_is_metatype(value.type))
         add_value(text, "self", TALON_OK, value);
     for (size_t i = 0; i < tl_callee_argument_count(callee); i++) {
-        const talon_status status = tl_callee_argument(callee, entry, i, &scratch, &value, NULL);
+        const talon_status status = tl_wary_argument(callee, entry, i, &scratch, &value, NULL);
         add_value(text, tl_callee_argument_label(callee, i), status, value);
     }
     tl_arena_free(&scratch);
@@ -105,7 +105,7 @@ static void put_outcome(tl_stream *stream, const tl_value_call *call, const tl_f
     bool threw = false;
     tl_text text = {0};
     const tl_wrap_held held = tl_wrap_hold(TL_WRAP_IN_CALLBACK);
-    if (tl_callee_outcome(call->callee, &call->entry, exit, &scratch, &value, &threw, NULL) == TALON_OK &&
+    if (tl_wary_outcome(call->callee, &call->entry, exit, &scratch, &value, &threw, NULL) == TALON_OK &&
         value.type != talon_type_get_standard(TALON_TYPE_VOID))
         tl_describe(&text, value);
     tl_wrap_unhold(held);

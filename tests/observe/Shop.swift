@@ -66,4 +66,9 @@ open class Till {
 /// At -O this calls a clone, and not the entry.
 public func callTwice(_ x: Int) -> Int { twice(x, unused: "") }
 
+@inline(never) public func greet(_ ignored: [String], times: Int) { print("hello", times) }
+
+/// At -O this leaves the register of the array as it finds it.
+@inline(never) public func callGreet(_ leftover: Int, _ names: [String]) { greet(names, times: 2) }
+
 public func makeTill(_ id: Int) -> Till { Till(id: id) }

@@ -104,6 +104,11 @@ case "clones":
     try Talon.observe("Shop.twice(_:unused:)", before: { print("->", $0.name) }, after: { print("<-", $0.name) })
     try Talon.observe("Shop.Till.init(id:)", after: { print("made", ($0.result as? Till)?.id ?? -1) })
     print(callTwice(2), twice(Int8(3), unused: ""), makeTill(8).id, Till(id: 9).id)
+case "ignored":
+    try Talon.observe("Shop.greet(_:times:)") { (call: borrowing Invocation) in
+        do { print(try call.argument(1, as: Int.self), try call.argument(0, as: [String].self)) } catch { print(error) }
+    }
+    callGreet(0x1230, ["Ann"])
 case "scoped":
     do {
         let witness: Witness = Witness()

@@ -9,11 +9,15 @@ from harness import IMPORT_TALON, run, swift_library, swift_program, talon, usin
 HERE = Path(__file__).parent
 
 
-@pytest.fixture(scope="module", params=["-Onone", "-O"])
-def scenario(request):
-    shop = swift_library("Shop", request.param, HERE / "Shop.swift")
+def scenario_with(*flags):
+    shop = swift_library("Shop", *flags, HERE / "Shop.swift")
     program = swift_program("Watcher", HERE / "main.swift", *using(shop), *IMPORT_TALON)
     return lambda *arguments: run(program, *arguments).stdout.splitlines()
+
+
+@pytest.fixture(scope="module", params=["-Onone", "-O"])
+def scenario(request):
+    return scenario_with(request.param)
 
 
 def test_callbacks_see_self_arguments_results_and_errors(scenario):
@@ -83,6 +87,11 @@ def test_an_async_call_is_one_call(scenario):
 def test_clones_and_both_entries_of_an_init_fire_once(scenario):
     call = ["-> Shop.twice(_:unused:)", "<- Shop.twice(_:unused:)"]
     assert scenario("clones") == [*call, *call, "made 8", "made 9", "4 6 8 9"]
+
+
+def test_an_argument_that_the_caller_left_out_is_an_error():
+    lines = scenario_with("-O", "-Xllvm", "-sil-disable-pass=function-signature-opts")("ignored")
+    assert "ignores this argument" in lines[0] and lines[1:] == ["hello 2"]
 
 
 def test_the_scoped_form_removes_and_releases_on_a_throw(scenario):
