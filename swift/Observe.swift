@@ -44,6 +44,14 @@ public func observe(
     return HookHandle(hook!)
 }
 
+/// Runs a closure before each call. Without this form, Swift 5 would take a lone trailing closure for `after`.
+@discardableResult
+public func observe(
+    _ name: String, on object: AnyObject? = nil, partial: Bool = false, before: @escaping Observer
+) throws(TalonError) -> HookHandle {
+    try observe(name, on: object, partial: partial, before: before, after: nil)
+}
+
 /// Runs `body` with an observer installed, and removes it again, also when `body` throws.
 public func withObserver<Result>(
     of name: String, on object: AnyObject? = nil, partial: Bool = false, before: Observer? = nil,

@@ -43,14 +43,16 @@ static void read_part(const talon_type *type, const tl_nominal *nominal, uint32_
     part->name = field.name;
     part->has_payload = field.type != 0;
     if (!field.type || field.is_indirect ||
-        (nominal->context.kind == TL_CONTEXT_STRUCT && tl_live_field_offset(type, nominal, index, &part->offset, NULL) != TALON_OK))
+        (nominal->context.kind == TL_CONTEXT_STRUCT &&
+         tl_live_field_offset(type, nominal, index, &part->offset, NULL) != TALON_OK))
         return;
     tl_arena arena = {0};
     tl_namer namer = {.memory = &tl_live_memory, .arena = &arena};
     tl_bindings_buffer generics;
     const tl_node *node;
-    if (tl_bindings_of_type(type, &generics, NULL) != TALON_OK || tl_mangled_node(&namer, field.type, &node, NULL) != TALON_OK ||
-        node->kind == TL_NODE_MODIFIED || tl_type_from_node(node, &generics.bindings, &part->type, NULL) != TALON_OK)
+    if (tl_bindings_of_type(type, &generics, NULL) != TALON_OK ||
+        tl_mangled_node(&namer, field.type, &node, NULL) != TALON_OK || node->kind == TL_NODE_MODIFIED ||
+        tl_type_from_node(node, &generics.bindings, &part->type, NULL) != TALON_OK)
         part->type = NULL;
     tl_namer_free(&namer);
     tl_arena_free(&arena);
@@ -123,7 +125,8 @@ const uint8_t *tl_string_open(const void *data, size_t wanted, size_t *count) {
     }
     *count = count_and_flags & TL_STRING_COUNT_MASK;
     const uintptr_t bytes = (object & TL_STRING_ADDRESS_MASK) + TL_STRING_BYTES;
-    const bool is_readable = (count_and_flags & TL_STRING_IS_TAIL_ALLOCATED) && tl_probe(bytes, *count < wanted ? *count : wanted);
+    const bool is_readable =
+        (count_and_flags & TL_STRING_IS_TAIL_ALLOCATED) && tl_probe(bytes, *count < wanted ? *count : wanted);
     return is_readable ? (const uint8_t *)bytes : NULL;
 }
 
@@ -142,9 +145,11 @@ static bool looks_like_type(const talon_type *type) {
         return false;
     const tl_metadata_kind kind = tl_type_kind(type);
     if (kind == TL_METADATA_CLASS)
-        return has_descriptor(type, tl_class_metadata_offset(&tl_live_memory, TL_CLASS_METADATA_DESCRIPTOR), TL_CONTEXT_CLASS);
+        return has_descriptor(type, tl_class_metadata_offset(&tl_live_memory, TL_CLASS_METADATA_DESCRIPTOR),
+                              TL_CONTEXT_CLASS);
     if (kind >= TL_METADATA_STRUCT && kind <= TL_METADATA_OPTIONAL)
-        return has_descriptor(type, TL_VALUE_METADATA_DESCRIPTOR, kind == TL_METADATA_STRUCT ? TL_CONTEXT_STRUCT : TL_CONTEXT_ENUM);
+        return has_descriptor(type, TL_VALUE_METADATA_DESCRIPTOR,
+                              kind == TL_METADATA_STRUCT ? TL_CONTEXT_STRUCT : TL_CONTEXT_ENUM);
     return kind == TL_METADATA_FOREIGN_CLASS || kind == TL_METADATA_FOREIGN_REFERENCE ||
            (kind >= TL_METADATA_OPAQUE && kind <= TL_METADATA_FIXED_ARRAY);
 }
@@ -166,7 +171,8 @@ bool tl_is_plausible_object(const void *candidate, const talon_class *type) {
     if (tl_live_memory.target.objc_interop)
         return (uintptr_t)candidate % TL_WORD || (intptr_t)candidate < 0 || is_heap_address(candidate);
     const talon_type *found = is_heap_address(candidate) ? tl_pointer_at(candidate, TL_OBJECT_METADATA) : NULL;
-    return tl_is_plausible_type(found) && tl_type_kind(found) == TL_METADATA_CLASS && (!type || talon_class_inherits(found, type));
+    return tl_is_plausible_type(found) && tl_type_kind(found) == TL_METADATA_CLASS &&
+           (!type || talon_class_inherits(found, type));
 }
 
 static bool is_plausible_string(const void *data) {
@@ -177,7 +183,8 @@ static bool is_plausible_string(const void *data) {
         return object & TL_STRING_IS_IMMORTAL;
     if (bytes ? count && !tl_probe((uintptr_t)bytes + count - 1, 1) : word_at(data, 0) & TL_STRING_IS_TAIL_ALLOCATED)
         return false;
-    return (object & TL_STRING_IS_IMMORTAL) || tl_is_plausible_object((const void *)(object & TL_STRING_ADDRESS_MASK), NULL);
+    return (object & TL_STRING_IS_IMMORTAL) ||
+           tl_is_plausible_object((const void *)(object & TL_STRING_ADDRESS_MASK), NULL);
 }
 
 static bool is_plausible(const talon_type *type, const uint8_t *data, unsigned depth);
@@ -219,7 +226,8 @@ static bool is_plausible(const talon_type *type, const uint8_t *data, unsigned d
     case TL_METADATA_STRUCT:
     case TL_METADATA_ENUM: return has_plausible_parts(type, data, depth);
     case TL_METADATA_OPTIONAL:
-        return !talon_value_get_wrapped((talon_value){type, (void *)data}, &inner) || is_plausible(inner.type, inner.data, depth + 1);
+        return !talon_value_get_wrapped((talon_value){type, (void *)data}, &inner) ||
+               is_plausible(inner.type, inner.data, depth + 1);
     case TL_METADATA_EXISTENTIAL:
         if (tl_existential_is_reference(type))
             return tl_live_memory.target.objc_interop || is_heap_address(tl_pointer_at(data, 0));

@@ -34,7 +34,8 @@ typedef struct tl_payload {
 } tl_payload;
 
 /// The case that an enum holds, or null for bits that are none. `*payload` becomes a view into `room`, or no value.
-const tl_part *TALON_NULLABLE tl_enum_open(const tl_parts *cases, const void *data, tl_payload *room, talon_value *payload);
+const tl_part *TALON_NULLABLE tl_enum_open(const tl_parts *cases, const void *data, tl_payload *room,
+                                           talon_value *payload);
 
 /// Whether an existential holds just a reference, to an object or a boxed error.
 bool tl_existential_is_reference(const talon_type *type);

@@ -19,7 +19,8 @@ static talon_status check_bindings(const tl_callee *callee, const tl_lowered *va
     if (callee->is_typed || !value->type || (value != &plan->result && !tl_mentions_parameter(value->type, 0)))
         return TALON_OK;
     const bool is_self_followed = plan->self_kind != TALON_SELF_KIND_VALUE && plan->self.leaf_count == 1 &&
-                                  plan->self.leaves->piece_count == 1 && !(has_returned && plan->self.ownership == TL_OWNERSHIP_OWNED);
+                                  plan->self.leaves->piece_count == 1 &&
+                                  !(has_returned && plan->self.ownership == TL_OWNERSHIP_OWNED);
     if (is_self_followed &&
         !is_plausible_source(tl_frame_get(entry, plan->self.leaves->pieces->location), !plan->is_static))
         return tl_fail_not_passed(error, callee->name, "self");
@@ -53,5 +54,6 @@ talon_status tl_wary_outcome(const tl_callee *callee, const tl_frame *entry, con
     TL_TRY(tl_callee_outcome(callee, entry, exit, scratch, value, threw, error));
     return tl_is_plausible_value(*value)
                ? TALON_OK
-               : tl_fail(error, TALON_ERROR_DELETED, "no caller uses the result of %s, so the optimiser dropped it", callee->name);
+               : tl_fail(error, TALON_ERROR_DELETED, "no caller uses the result of %s, so the optimiser dropped it",
+                         callee->name);
 }

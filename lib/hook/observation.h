@@ -2,8 +2,8 @@
 //
 // A thread can reach a link after its hook is gone, so observations and sites are never freed, only used again. A
 // thread first counts itself into the observation, and then checks that the site is still the one that its link was
-// made for. The callbacks' context is released when the hook is gone and that count is 0. Calls use no fence between counting and
-// checking, which would double their cost; removal has every thread run one instead.
+// made for. The callbacks' context is released when the hook is gone and that count is 0. Calls use no fence between
+// counting and checking, which would double their cost; removal has every thread run one instead.
 #ifndef TL_HOOK_OBSERVATION_H
 #define TL_HOOK_OBSERVATION_H
 

@@ -79,8 +79,8 @@ static inline bool count_in(uint32_t seat, const tl_site *site, const tl_link *l
     return false;
 }
 
-static inline __attribute__((always_inline)) void notify(talon_observer observer, const tl_site *site, const tl_frame *entry, const tl_frame *exit,
-                          uint64_t *data) {
+static inline __attribute__((always_inline)) void notify(talon_observer observer, const tl_site *site,
+                                                         const tl_frame *entry, const tl_frame *exit, uint64_t *data) {
     uint64_t scratch[SCRATCH_BYTES / sizeof(uint64_t)];
     talon_observed observed = {site, entry, exit, data, tl_arena_over(scratch, sizeof scratch)};
     observer(&observed, site->observation->context);
@@ -189,7 +189,8 @@ static bool is_forwarded(const tl_site *site) {
 }
 
 /// Where memory runs out, neither callback runs, so that each `before` has its `after`.
-static inline __attribute__((always_inline)) tl_wrap_call *enter(tl_wrap_thread *thread, tl_site *site, const tl_frame *entry) {
+static inline __attribute__((always_inline)) tl_wrap_call *enter(tl_wrap_thread *thread, tl_site *site,
+                                                                 const tl_frame *entry) {
     tl_observation *observation = site->observation;
     const bool is_watched = !site->stage || !is_forwarded(site);
     const bool needs_return = is_watched && (observation->after || site->forwards);

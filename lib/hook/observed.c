@@ -20,7 +20,8 @@ talon_status talon_observed_require_signature(const talon_observed *observed, ta
     if (site->why_untyped)
         return tl_fail(error, TALON_ERROR_UNSUPPORTED, "%s", site->why_untyped);
     if (!site->callee)
-        return tl_fail(error, TALON_ERROR_UNSUPPORTED, "cannot read the arguments of %s: its signature is not known", site->name);
+        return tl_fail(error, TALON_ERROR_UNSUPPORTED, "cannot read the arguments of %s: its signature is not known",
+                       site->name);
     return site->stack_size && !observed->entry->stack ? tl_fail_memory(error) : TALON_OK;
 }
 
@@ -49,7 +50,8 @@ talon_status talon_observed_get_self(talon_observed *observed, talon_value *valu
         return TALON_OK;
     }
     TL_TRY(talon_observed_require_signature(observed, error));
-    return (site->is_optimised ? tl_wary_self : tl_callee_self)(site->callee, observed->entry, &observed->scratch, value, error);
+    return (site->is_optimised ? tl_wary_self : tl_callee_self)(site->callee, observed->entry, &observed->scratch,
+                                                                value, error);
 }
 
 talon_object *talon_observed_get_object(talon_observed *observed) {
@@ -87,7 +89,8 @@ talon_status talon_observed_get_argument(talon_observed *observed, size_t index,
     if (observed->exit && tl_callee_consumes(site->callee, index))
         return tl_fail(error, TALON_ERROR_ARGUMENT, "%s has consumed its argument %zu; read it in `before`", site->name,
                        index);
-    return (site->is_optimised ? tl_wary_argument : tl_callee_argument)(site->callee, observed->entry, index, &observed->scratch, value, error);
+    return (site->is_optimised ? tl_wary_argument : tl_callee_argument)(site->callee, observed->entry, index,
+                                                                        &observed->scratch, value, error);
 }
 
 talon_status talon_observed_get_outcome(talon_observed *observed, talon_value *value, bool *threw, talon_error *error) {
@@ -100,5 +103,6 @@ talon_status talon_observed_get_outcome(talon_observed *observed, talon_value *v
         return TALON_OK;
     }
     TL_TRY(talon_observed_require_signature(observed, error));
-    return (site->is_optimised ? tl_wary_outcome : tl_callee_outcome)(site->callee, observed->entry, observed->exit, &observed->scratch, value, threw, error);
+    return (site->is_optimised ? tl_wary_outcome : tl_callee_outcome)(site->callee, observed->entry, observed->exit,
+                                                                      &observed->scratch, value, threw, error);
 }

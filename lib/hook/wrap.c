@@ -86,7 +86,8 @@ static uint32_t take_seat(void) {
     uint64_t taken = __atomic_load_n(&taken_seats, __ATOMIC_RELAXED);
     while (~taken) {
         const uint32_t seat = (uint32_t)__builtin_ctzll(~taken);
-        if (__atomic_compare_exchange_n(&taken_seats, &taken, taken | UINT64_C(1) << seat, true, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+        if (__atomic_compare_exchange_n(&taken_seats, &taken, taken | UINT64_C(1) << seat, true, __ATOMIC_ACQUIRE,
+                                        __ATOMIC_RELAXED))
             return seat;
     }
     return TL_WRAP_SHARED_SEAT;

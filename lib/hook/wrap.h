@@ -119,8 +119,8 @@ enum {
 /// Free records are a list and not a stack, so that longjmp() and swapcontext() cannot make two calls share one.
 struct tl_wrap_thread {
     volatile uint32_t busy;
-    /// Below TL_WRAP_SHARED_SEAT, no other living thread has it, so it can index counters that need no atomic operation.
-    /// 0 until the thread is set up.
+    /// Below TL_WRAP_SHARED_SEAT, no other living thread has it, so it can index counters that need no atomic
+    /// operation. 0 until the thread is set up.
     uint32_t seat;
     tl_wrap_call *TALON_NULLABLE free[2];
     uintptr_t framed_low, framed_high; ///< The part of the stack in which real frames may be made.

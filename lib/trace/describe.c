@@ -146,8 +146,7 @@ static bool print_collection(printer *printer, const talon_type *type, const cha
     return true;
 }
 
-static void print_struct(printer *printer, const tl_parts *parts, const uint8_t *data,
-                         unsigned depth) {
+static void print_struct(printer *printer, const tl_parts *parts, const uint8_t *data, unsigned depth) {
     if (parts->is_standard && print_collection(printer, parts->type, parts->name, data, depth))
         return;
     if (parts->is_standard && parts->count == 1 && parts->items[0].name[0] == '_') {

@@ -209,7 +209,7 @@ static talon_status link_code(pass *pass, const tl_code *code, talon_error *erro
     tl_table_add_string(&pass->functions, name);
     if (code->traits & TL_SYMBOL_MERGED)
         list_once(pass, code->name,
-                     "shares its code with other functions; calls of that code count under its name with [merged]");
+                  "shares its code with other functions; calls of that code count under its name with [merged]");
     return TALON_OK;
 }
 

@@ -35,7 +35,8 @@ static talon_status link_new_images(session *session, talon_error *error) {
             TL_TRY(tl_selection_add(&session->selection, image, session->recording, session->hook, error));
     }
     if (session->selection.has_async && !tl_tasks_prepare() && !had_async)
-        tl_note_untraced(session->recording, "what async calls call", "the runtime's name for the running task was stripped, so such calls stand on their own");
+        tl_note_untraced(session->recording, "what async calls call",
+                         "the runtime's name for the running task was stripped, so such calls stand on their own");
     return TALON_OK;
 }
 

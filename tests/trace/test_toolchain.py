@@ -60,4 +60,6 @@ def test_docc_convert(tmp_path, mode):
         return result.stdout, converted
 
     command = [TOOLCHAIN / "bin/docc", "convert", catalog, "-o", archive]
-    assert "Markdown.Document.init(parsing:source:options:)" in traced_like_untraced(tmp_path, mode, *command, outcome=outcome)
+    assert "Markdown.Document.init(parsing:source:options:)" in traced_like_untraced(
+        tmp_path, mode, *command, outcome=outcome
+    )
