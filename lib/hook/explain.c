@@ -3,14 +3,22 @@
 
 #include "meta/objc.h"
 
-static talon_status add_message(const tl_routes *routes, talon_coverage *coverage, talon_error *error) {
+/// A trampoline's symbol is its method's with "To" after it, and may be all that is left of the method.
+static const tl_objc_method *method_behind(tl_arena *arena, const tl_objc_metadata *metadata, const tl_code *code) {
+    const size_t length = code->mangled ? strlen(code->mangled) : 0;
+    const char *stem =
+        (code->traits & TL_SYMBOL_OBJC_THUNK) && length > 2 ? tl_arena_copy(arena, code->mangled, length - 2) : NULL;
+    return stem ? tl_objc_method_for(metadata, stem, 0) : NULL;
+}
+
+static talon_status add_message(const tl_routes *routes, talon_coverage *coverage, bool *has_one, talon_error *error) {
     const tl_function *function = &routes->function;
     tl_objc_metadata metadata;
     TL_TRY(tl_objc_read(&coverage->arena, function->code.image, &metadata, error));
     const tl_objc_method *method = tl_objc_method_for(&metadata, function->code.mangled, function->code.entry);
     for (size_t i = 0; !method && i < function->relative_count; i++)
-        if (function->relatives[i].entry == function->inner_entry)
-            method = tl_objc_method_for(&metadata, function->relatives[i].mangled, function->inner_entry);
+        method = method_behind(&coverage->arena, &metadata, &function->relatives[i]);
+    *has_one = method != NULL;
     if (method)
         tl_coverage_add(coverage, tl_route(routes, TALON_ROUTE_OBJC, TALON_REACHED, method->implementation),
                         "the message %c%s (%s), through its trampoline", method->is_class_method ? '+' : '-',
@@ -20,12 +28,14 @@ static talon_status add_message(const tl_routes *routes, talon_coverage *coverag
 
 static talon_status add_function(const tl_function *function, tl_routes *routes, const tl_route_context *context,
                                  talon_coverage *coverage, talon_error *error) {
-    TL_TRY(add_message(routes, coverage, error));
+    bool has_message;
+    TL_TRY(add_message(routes, coverage, &has_message, error));
     if (!routes->entry) {
         talon_error cause;
         tl_function_require_entry(function, &cause);
         routes->is_optimised = true;
-        tl_coverage_add(coverage, tl_route(routes, TALON_ROUTE_DIRECT, TALON_OUT_OF_REACH, 0), "%s", cause.message);
+        if (!has_message)
+            tl_coverage_add(coverage, tl_route(routes, TALON_ROUTE_DIRECT, TALON_OUT_OF_REACH, 0), "%s", cause.message);
         TL_TRY(tl_routes_find_relatives(routes, context, coverage, error));
     } else {
         TL_TRY(tl_routes_find(routes, context, coverage, error));

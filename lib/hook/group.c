@@ -65,6 +65,7 @@ talon_status tl_group_add(tl_group *group, const tl_function *target, const tl_m
     const talon_status status = tl_routes_locate(target, &routes, error);
     if (status != TALON_OK)
         return tl_fail_within(error, status, "cannot install %s", group->name);
+    routes.only_class = member->only_class;
     if (!TL_RESERVE(&group->members, 1) || !TL_PUSH(&group->targets, routes)) {
         tl_routes_free(&routes);
         return tl_fail_memory(error);

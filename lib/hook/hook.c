@@ -8,6 +8,8 @@
 #include "os/pages.h"
 #include "os/threads.h"
 
+#include <talon/type.h>
+
 talon_hook *tl_hook_create(void) {
     return calloc(1, sizeof(talon_hook));
 }
@@ -79,6 +81,7 @@ static talon_status find_routes(tl_routes *target, const tl_function *function, 
     } else if (located != TALON_OK) {
         return located;
     }
+    target->only_class = spec->only_object ? talon_object_class(spec->only_object) : spec->only_class;
     if (target->entry)
         TL_TRY(tl_routes_find(target, &context, coverage, error));
     else

@@ -3,6 +3,7 @@
 
 #include "hook/handle.h"
 #include "image/live.h"
+#include "meta/runtime.h"
 #include "os/threads.h"
 
 static bool leaves_by_jump(const tl_group *group) {
@@ -159,6 +160,7 @@ talon_status tl_groups_install(talon_hook *hook, tl_group *const *groups, size_t
     TL_TRY(tl_images_refresh(error));
     if (options->object)
         tl_lifetime_prepare();
+    tl_runtime_get(NULL); // It asks the loader, which must not be done under the lock.
     tl_lock();
     talon_status status = TALON_OK;
     for (size_t i = 0; i < count && status == TALON_OK; i++)

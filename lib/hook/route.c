@@ -96,6 +96,13 @@ static talon_status add_witness(const tl_routes *routes, const tl_code *thunk, t
     return TALON_OK;
 }
 
+static bool is_hooked_too(const tl_route_context *context, const tl_code *clone) {
+    for (size_t i = 0; i < context->companion_count; i++)
+        if (context->companions[i].entry == clone->entry)
+            return true;
+    return false;
+}
+
 static talon_status add_clone(const tl_routes *routes, const tl_code *clone, const tl_route_context *context,
                               talon_coverage *coverage, talon_error *error) {
     const bool is_merged = clone->traits & TL_SYMBOL_MERGED;
@@ -103,7 +110,7 @@ static talon_status add_clone(const tl_routes *routes, const tl_code *clone, con
                        : clone->traits & TL_SYMBOL_GENERIC_SPECIALIZATION ? "specialised for its types"
                                                                           : "that takes other arguments";
     talon_route route = tl_route(routes, TALON_ROUTE_SPECIALIZED, TALON_REACHED, clone->entry);
-    if (clone->entry == routes->entry ||
+    if (clone->entry == routes->entry || is_hooked_too(context, clone) ||
         (context->covers_clones && !is_merged && clone->image == routes->function.code.image)) {
         tl_coverage_add(coverage, route, "its clone %s", clone->mangled);
         return TALON_OK;
@@ -162,6 +169,9 @@ static talon_status add_other_accesses(const tl_routes *routes, const tl_route_c
             coverage,
             tl_route(routes, TALON_ROUTE_DIRECT, context->accepts_stored ? TALON_UNKNOWN : TALON_OUT_OF_REACH, 0),
             "it is a stored property that cannot be overridden, so code uses its memory in place");
+    else if (routes->is_optimised && is_stored(function))
+        tl_coverage_add(coverage, tl_route(routes, TALON_ROUTE_INLINED, TALON_UNKNOWN, 0),
+                        "it is a stored property, whose memory optimised code may use in place");
     for (size_t i = 0; i < context->companion_count; i++)
         if (context->companions[i].function.code.accessor == TL_ACCESSOR_MODIFY)
             return TALON_OK;
@@ -188,7 +198,7 @@ talon_status tl_routes_find_relatives(const tl_routes *routes, const tl_route_co
         const tl_code *relative = &routes->function.relatives[i];
         if ((relative->traits & TL_SYMBOL_DERIVED) == TL_SYMBOL_WITNESS_THUNK)
             TL_TRY(add_witness(routes, relative, coverage, error));
-        else if (tl_is_clone(relative))
+        else if (tl_is_clone(relative) && tl_clone_fit(routes, relative) != TL_CLONE_FOR_OTHER_TYPES)
             TL_TRY(add_clone(routes, relative, context, coverage, error));
     }
     const tl_code merged = {

@@ -20,6 +20,9 @@ typedef struct tl_routes {
     tl_address merged_clone;
     bool is_optimised; ///< False only if the optimiser is known to have left it alone.
 
+    /// The class that the hook is limited to, if the caller sets one. Clones for other instantiations then don't count.
+    const talon_class *TALON_NULLABLE only_class;
+
     // tl_routes_find() fills in the rest.
     bool patches_entry, failed_to_prepare;
     const char *TALON_NULLABLE refusal; ///< Why it does not.
@@ -52,6 +55,10 @@ void tl_routes_free(tl_routes *routes);
 
 // For the parts of the route finder.
 
+enum {
+    TL_CLONE_TRAITS = TL_SYMBOL_GENERIC_SPECIALIZATION | TL_SYMBOL_SIGNATURE_SPECIALIZATION
+};
+
 /// False only if the code at `address` is known not to be.
 bool tl_is_optimised(const tl_image *image, tl_address address);
 
@@ -60,6 +67,14 @@ tl_address tl_only_callee(const tl_image *image, tl_address entry);
 
 /// Whether a relative is a specialisation of the function itself, and not of a closure or thunk.
 bool tl_is_clone(const tl_code *relative);
+
+typedef enum tl_clone_relation {
+    TL_CLONE_MAY_APPLY,
+    TL_CLONE_FOR_OTHER_TYPES,  ///< No receiver of `only_class` gets to it.
+    TL_CLONE_LIKE_AN_OVERRIDE, ///< It has the convention of an override in a subclass of `only_class`.
+} tl_clone_relation;
+
+tl_clone_relation tl_clone_fit(const tl_routes *routes, const tl_code *clone);
 
 /// Whether a clone takes the original's arguments, less self.
 bool tl_clone_drops_only_self(const tl_code *clone);

@@ -40,6 +40,9 @@ static bool add_copy(const tl_inlined_copy *copy, void *context) {
     *state->in_hook |= tl_own_function_at(state->context->own, copy->caller_address) != NULL;
     if (tl_is_accounted_for(state->routes, state->context, copy->caller_address))
         return true;
+    const tl_code inlined = {.mangled = copy->name, .traits = TL_SYMBOL_GENERIC_SPECIALIZATION};
+    if (tl_clone_fit(state->routes, &inlined) == TL_CLONE_FOR_OTHER_TYPES)
+        return true;
     const bool is_hook = tl_is_other_hook(state->routes, state->context, state->image, copy->caller_address);
     talon_route route = tl_route(state->routes, TALON_ROUTE_INLINED, is_hook ? TALON_UNKNOWN : TALON_OUT_OF_REACH,
                                  copy->range.size ? copy->range.start : copy->caller_address);

@@ -7,26 +7,8 @@
 #include "meta/function_parts.h"
 
 enum {
-    CLONE_TRAITS = TL_SYMBOL_GENERIC_SPECIALIZATION | TL_SYMBOL_SIGNATURE_SPECIALIZATION,
     THUNK_SIZE = 64,
 };
-
-bool tl_is_clone(const tl_code *relative) {
-    return (relative->traits & CLONE_TRAITS) &&
-           !(relative->traits & TL_SYMBOL_DERIVED & ~(uint32_t)(CLONE_TRAITS | TL_SYMBOL_SUFFIXED));
-}
-
-bool tl_clone_drops_only_self(const tl_code *clone) {
-    tl_arena arena = {0};
-    tl_symbol symbol;
-    bool fits = tl_is_clone(clone) && clone->mangled && tl_symbol_read(&arena, clone->mangled, &symbol) &&
-                symbol.clones == 1 && symbol.signature_clone && symbol.owner && tl_node_is_type(symbol.owner);
-    // The children are the original, a change for each parameter with self last, and one for the result.
-    for (uint16_t i = 1; fits && i < symbol.signature_clone->count; i++)
-        fits = symbol.signature_clone->child[i]->flags == (i + 2 == symbol.signature_clone->count ? TL_CHANGE_DEAD : 0);
-    tl_arena_free(&arena);
-    return fits;
-}
 
 /// Whether self takes no register: the metatype of a value type, or a struct with nothing in it.
 static bool has_empty_self(const tl_function *function) {
@@ -103,7 +85,7 @@ static bool add_clones_in(tl_routes *routes, const tl_image *image, tl_arena *sc
     while (query && tl_family_next(&family, &found)) {
         tl_symbol symbol;
         if (!tl_query_may_fit(query, found.name) || !tl_symbol_read(scratch, found.name, &symbol) || !symbol.source ||
-            !tl_symbol_same_source(&symbol, function->symbol) || !(symbol.traits & CLONE_TRAITS))
+            !tl_symbol_same_source(&symbol, function->symbol) || !(symbol.traits & TL_CLONE_TRAITS))
             continue;
         tl_code clone = function->code;
         clone.image = image;

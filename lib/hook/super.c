@@ -45,13 +45,17 @@ tl_super_form tl_super_form_of(const tl_group *group, const tl_use *use, size_t 
     // Two targets may have one address. A hook's method most likely means its own.
     const tl_own_function *function = tl_own_function_at(&group->own, use->function);
     const size_t first = function ? function->root : 0;
-    for (size_t i = 0; i < group->targets.count; i++) {
-        *member = (first + i) % group->targets.count;
-        const tl_super_form form = form_for(group, &group->targets.items[*member], use);
-        if (form != TL_SUPER_NONE)
-            return form;
+    tl_super_form best = TL_SUPER_NONE;
+    // One target's clone may be another target.
+    for (size_t i = 0; i < group->targets.count && (best == TL_SUPER_NONE || best == TL_SUPER_OTHER_COPY); i++) {
+        const size_t index = (first + i) % group->targets.count;
+        const tl_super_form form = form_for(group, &group->targets.items[index], use);
+        if (form != TL_SUPER_NONE && form != best) {
+            best = form;
+            *member = index;
+        }
     }
-    return TL_SUPER_NONE;
+    return best;
 }
 
 static bool ends_with(const char *text, const char *end) {
@@ -207,9 +211,11 @@ static talon_status judge(tl_group *group, size_t index, const evidence *found, 
         const tl_use *use = &group->own.uses.items[i];
         size_t which;
         const tl_super_form form = tl_super_form_of(group, use, &which);
+        // A method and its clone are two targets with one `super` between them.
+        is_called |= form != TL_SUPER_NONE && group->targets.items[which].function.symbol == target->function.symbol &&
+                     (which == index || target->function.symbol);
         if (form == TL_SUPER_NONE || which != index)
             continue;
-        is_called = true;
         const bool is_deferred = tl_own_function_at(&group->own, use->function)->is_deferred;
         const bool can_relink = tl_super_can_relink(group, use);
         if (form == TL_SUPER_OTHER_COPY || (form == TL_SUPER_SELFLESS_CLONE && (is_deferred || !can_relink)))
