@@ -171,6 +171,14 @@ static talon_status change(talon_hook *in, talon_hook *out, talon_error *error) 
     return status;
 }
 
+void tl_hook_expire(const tl_link *link) {
+    tl_lock();
+    for (const talon_hook *hook = mortals; hook; hook = hook->next_mortal)
+        for (size_t i = 0; hook->nodes.items[0]->link == link && i < hook->committed_nodes; i++)
+            tl_lifetime_expire(&hook->nodes.items[i]->only_object);
+    tl_unlock();
+}
+
 /// Takes out the hooks whose objects have died. No call could reach them any more, so a failure here can wait.
 static void sweep(const talon_hook *in, const talon_hook *out) {
     for (talon_hook *hook = mortals, *next; hook; hook = next) {

@@ -133,7 +133,7 @@ talon_status tl_dispatch_prepare_async(talon_error *error) {
 // ---- Choosing a node ----
 
 static uint64_t receiver_of(const tl_chain *chain, const tl_frame *frame) {
-    return chain->receiver == TL_RECEIVER_FIRST_ARGUMENT ? frame->gpr[0] : frame->self;
+    return chain->receiver == TL_RECEIVER_FIRST_ARGUMENT ? frame->gpr[chain->port->receiver_is_second] : frame->self;
 }
 
 static bool takes(const tl_hook_node *node, uint64_t receiver) {

@@ -32,6 +32,9 @@ void tl_hook_truncate(talon_hook *hook, size_t nodes, size_t claims);
 talon_status tl_hook_change(talon_hook *TALON_NULLABLE in, talon_hook *TALON_NULLABLE out,
                             talon_error *TALON_NULLABLE error);
 
+/// Ends the hook whose first node has `link`, because its object, which is not Swift's, is dying. It takes the lock.
+void tl_hook_expire(const tl_link *link);
+
 /// Frees a hook that has nothing committed. Call it without tl_lock().
 void tl_hook_free(talon_hook *hook);
 

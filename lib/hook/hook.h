@@ -48,7 +48,8 @@ talon_status tl_hook_add_entry(talon_hook *hook, const void *entry, size_t size,
 
 /// A way into a chain that someone else writes, such as an Objective-C method. It lives for ever.
 typedef struct tl_port {
-    const void *original; ///< What the last link goes on to. It takes the receiver as its first C argument.
+    const void *original;    ///< What the last link goes on to. It takes the receiver as its first C argument.
+    bool receiver_is_second; ///< A pointer to the result comes before it.
     /// Makes calls go to `code`, or as they first did if that is null. It runs under the hooks' lock after each commit
     /// or removal that touches the chain, and cannot fail.
     void (*redirect)(struct tl_port *port, const void *TALON_NULLABLE code);

@@ -48,6 +48,13 @@ void tl_lifetime_begin(tl_lifetime *lifetime, talon_object *object, bool is_swif
     __atomic_store_n(&lifetime->object, object, __ATOMIC_RELEASE);
 }
 
+/// Stands for an object that has died.
+static char expired;
+
+void tl_lifetime_expire(tl_lifetime *lifetime) {
+    __atomic_store_n(&lifetime->object, (talon_object *)&expired, __ATOMIC_RELEASE);
+}
+
 // `object` stays, so that a call that is still reading the node does not take it for a hook on every object.
 void tl_lifetime_end(tl_lifetime *lifetime) {
     if (lifetime->kind == BY_UNOWNED_REFERENCE)
@@ -71,6 +78,8 @@ bool tl_lifetime_is(const tl_lifetime *lifetime, uint64_t receiver) {
 }
 
 bool tl_lifetime_is_over(const tl_lifetime *lifetime) {
+    if (lifetime->object == (talon_object *)&expired)
+        return true;
     return lifetime->kind == BY_UNOWNED_REFERENCE ? runtime.is_deallocating(lifetime->object)
                                                   : weak_reference_is_gone(lifetime);
 }

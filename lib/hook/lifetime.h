@@ -16,8 +16,9 @@ typedef struct tl_lifetime {
 /// Call it before beginning with a Swift object, and without tl_lock(): it asks the loader for names.
 void tl_lifetime_prepare(void);
 
-/// An object that is not Swift's is only remembered by its address: whoever hooks it removes the hook when it dies.
+/// An object that is not Swift's is only remembered by its address: call tl_lifetime_expire() when it dies.
 void tl_lifetime_begin(tl_lifetime *lifetime, talon_object *TALON_NULLABLE object, bool is_swift);
+void tl_lifetime_expire(tl_lifetime *lifetime);
 void tl_lifetime_end(tl_lifetime *lifetime);
 
 /// Whether `receiver` is the object, and not a later one at its address.

@@ -34,6 +34,7 @@ typedef enum tl_site_receiver {
     TL_SITE_NO_OBJECT,
     TL_SITE_SELF_REGISTER,
     TL_SITE_FIRST_ARGUMENT,
+    TL_SITE_SECOND_ARGUMENT,
     TL_SITE_ASK_CALLEE,
 } tl_site_receiver;
 
@@ -45,6 +46,7 @@ typedef struct tl_site {
     const char *name;
     tl_callee *TALON_NULLABLE callee;
     const char *TALON_NULLABLE why_untyped; ///< When there is no `callee`.
+    const char *TALON_NULLABLE objc_types;  ///< Of a message.
     size_t stack_size;
     tl_site_shape shape;
     tl_site_receiver receiver;
@@ -94,6 +96,10 @@ tl_observation *TALON_NULLABLE tl_observation_create(const talon_observe_options
 /// `spec` to lead to it. `entry` and `size` are those of tl_wrap_reach(). The code may have any convention.
 tl_site *TALON_NULLABLE tl_observation_add_site(tl_observation *observation, const char *name,
                                                 const void *TALON_NULLABLE entry, size_t size, tl_link_spec *spec);
+
+/// Adds the Objective-C methods that a name or pattern fits to `hook`, as sites of the observation.
+talon_status tl_observation_add_messages(tl_observation *observation, talon_hook *hook, const char *pattern,
+                                         talon_object *TALON_NULLABLE object, talon_error *TALON_NULLABLE error);
 
 /// Frees what an observation holds, if it has ended and no call is under way.
 void tl_observation_collect(tl_observation *observation);

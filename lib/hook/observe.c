@@ -12,6 +12,7 @@
 #include "meta/context.h"
 #include "meta/function.h"
 #include "meta/lookup.h"
+#include "meta/objc_runtime.h"
 
 typedef struct plan {
     const talon_observe_options *options;
@@ -256,7 +257,10 @@ static talon_status install(plan *plan, const char *name, talon_error *error) {
     plan->observation = plan->hook && tl_wrap_prepare() ? tl_observation_create(plan->options, plan->hook) : NULL;
     if (!plan->observation)
         return tl_fail_memory(error);
-    TL_TRY(strchr(name, '*') ? add_pattern(plan, name, error) : add_named(plan, name, error));
+    if (tl_objc_is_name(name))
+        TL_TRY(tl_observation_add_messages(plan->observation, plan->hook, name, plan->options->object, error));
+    else
+        TL_TRY(strchr(name, '*') ? add_pattern(plan, name, error) : add_named(plan, name, error));
     __atomic_store_n(&plan->observation->is_live, true, __ATOMIC_SEQ_CST);
     TL_TRY(tl_hook_commit(plan->hook, error));
     plan->observation->release = plan->options->release;

@@ -61,6 +61,7 @@ talon_object *talon_observed_get_object(talon_observed *observed) {
     switch (observed->site->receiver) {
     case TL_SITE_SELF_REGISTER: return has_self_register(observed) ? (talon_object *)observed->entry->self : NULL;
     case TL_SITE_FIRST_ARGUMENT: return (talon_object *)observed->entry->gpr[0];
+    case TL_SITE_SECOND_ARGUMENT: return (talon_object *)observed->entry->gpr[1];
     case TL_SITE_ASK_CALLEE:
         if (talon_observed_get_self(observed, &self, NULL) == TALON_OK && talon_type_is_class(self.type))
             return *(talon_object **)self.data;

@@ -4,6 +4,7 @@
 #include "base/host.h"
 #include "base/options.h"
 #include "hook/handle.h"
+#include "hook/objc.h"
 #include "image/live.h"
 #include "meta/live.h"
 
@@ -15,6 +16,12 @@ typedef enum part {
     DEINITIALIZER,
     PARTS
 } part;
+
+/// The class that a hook is for. Hooking messages puts a class with no descriptor between the two.
+static const talon_class *target_of(const talon_class *metadata) {
+    const talon_class *superclass = tl_live_superclass(metadata);
+    return superclass && !tl_live_descriptor(superclass) ? tl_live_superclass(superclass) : superclass;
+}
 
 // ---- What a hook class may not have. Inside a hook, self is not really of its class. ----
 
@@ -63,7 +70,7 @@ static talon_status refuse_new_methods(const tl_subclass *hook, talon_error *err
 
 static talon_status read_hook(const talon_class *metadata, tl_subclass *hook, talon_error *error) {
     const char *name = talon_type_name(metadata);
-    *hook = (tl_subclass){.metadata = metadata, .name = name, .superclass = tl_live_superclass(metadata)};
+    *hook = (tl_subclass){.metadata = metadata, .name = name, .superclass = target_of(metadata)};
     TL_TRY(tl_class_read(&tl_live_memory, tl_live_descriptor(metadata), &hook->descriptor, error));
     if (hook->descriptor.nominal.context.is_generic)
         return tl_fail(error, TALON_ERROR_BAD_HOOK,
@@ -102,7 +109,7 @@ static talon_status group_for(const talon_class *metadata, part wanted, tl_group
 
 static talon_status check_object(const talon_class *metadata, const talon_replace_options *options,
                                  talon_error *error) {
-    const talon_class *superclass = talon_class_superclass(metadata);
+    const talon_class *superclass = target_of(metadata);
     if (!options->object || !superclass)
         return TALON_OK;
     const talon_class *cls = talon_object_class(options->object);
@@ -116,6 +123,8 @@ static talon_status check_object(const talon_class *metadata, const talon_replac
 
 static talon_status replace(const talon_class *metadata, const talon_replace_options *options, talon_hook *hook,
                             talon_error *error) {
+    if (metadata && tl_objc_is_class(metadata))
+        return tl_objc_replace(hook, metadata, options, error);
     if (!metadata || !tl_live_is_swift_class(metadata) || !tl_live_descriptor(metadata))
         return tl_fail(error, TALON_ERROR_ARGUMENT, "a hook must be a Swift class, and %s is not",
                        metadata ? talon_type_name(metadata) : "null");
@@ -129,6 +138,8 @@ static talon_status replace(const talon_class *metadata, const talon_replace_opt
         TL_TRY(group_for(metadata, each, &groups[count], error));
         members += groups[count++]->members.count;
     }
+    if (tl_live_memory.target.objc_interop)
+        TL_TRY(tl_objc_add_overrides(hook, metadata, options, groups, count, &members, error));
     if (members == 0)
         return tl_fail(error, TALON_ERROR_BAD_HOOK,
                        "cannot install %s: it overrides nothing; make it a subclass of the class to change, with an "

@@ -132,6 +132,9 @@ tl_bytes tl_elf_build_id_in(tl_bytes notes);
 /// Whether `file` has the build ID `id`, which must not be empty.
 bool tl_elf_has_build_id(tl_bytes file, tl_bytes id);
 
+/// For a live image with no build ID: whether what is mapped there now comes from another file than the one it read.
+bool tl_elf_has_other_file(const tl_image_state *state);
+
 bool tl_elf_load_sections(tl_image_state *state);
 bool tl_elf_load_all_symbols(tl_image_state *state);
 

@@ -5,6 +5,8 @@
 #include "os/images.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     NOTE_BUILD_ID = 3,
@@ -103,13 +105,34 @@ static tl_bytes copy_unloaded_parts(tl_bytes file) {
     return result;
 }
 
+static uint64_t identity_of(int descriptor) {
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status) != 0)
+        return 0;
+    const uint64_t parts[] = {status.st_ino, (uint64_t)status.st_size, (uint64_t)status.st_mtime};
+    return tl_hash(parts, sizeof parts);
+}
+
+bool tl_elf_has_other_file(const tl_image_state *state) {
+    if (state->elf.build_id.size > 0 || state->elf.file_identity == 0)
+        return false;
+    const int descriptor = tl_os_open_mapped_file(state->image.header);
+    if (descriptor < 0)
+        return false;
+    const uint64_t identity = identity_of(descriptor);
+    close(descriptor);
+    return identity != state->elf.file_identity;
+}
+
 // A build ID proves cheaply that the file at the path is still the one that was loaded. Otherwise the system must say.
 static void map_live_file(tl_image_state *state) {
     const tl_bytes id = state->elf.build_id;
     tl_bytes file = tl_mapping_of_loaded(id.size > 0 ? tl_open_for_mapping(state->image.path) : -1);
     if (!has_same_segments(state, file) || !tl_elf_has_build_id(file, id)) {
         tl_mapping_close(&file);
-        file = tl_mapping_of_loaded(tl_os_open_mapped_file(state->image.header));
+        const int descriptor = tl_os_open_mapped_file(state->image.header);
+        state->elf.file_identity = identity_of(descriptor);
+        file = tl_mapping_of_loaded(descriptor);
     }
     if (!has_same_segments(state, file))
         tl_mapping_close(&file);

@@ -14,7 +14,8 @@ typedef struct record {
     const void *headers;
     atomic_bool is_loaded;
     _Atomic uint64_t generation;
-    uint64_t last_seen; ///< The last pass that found it.
+    uint64_t last_seen;    ///< The last pass that found it.
+    uint64_t unload_count; ///< The loader's, at that pass.
     _Atomic(void *) handle;
     char path[];
 } record;
@@ -62,7 +63,8 @@ static bool describes(const record *self, const tl_os_image *loaded) {
     if (!is_elf())
         return self->is_loaded && tl_macho_is_same_live(&self->state, loaded->headers);
     return (self->is_loaded || self->state.elf.build_id.size > 0) &&
-           tl_elf_is_same_live(&self->state, loaded->headers, loaded->header_count);
+           tl_elf_is_same_live(&self->state, loaded->headers, loaded->header_count) &&
+           (self->unload_count == loaded->unload_count || !tl_elf_has_other_file(&self->state));
 }
 
 typedef struct pass {
@@ -86,6 +88,7 @@ static bool note_loaded(const tl_os_image *loaded, void *context) {
         *link = self;
     }
     self->last_seen = current->number;
+    self->unload_count = loaded->unload_count;
     if (!self->is_loaded) {
         self->generation = generation + 1;
         self->is_loaded = true;

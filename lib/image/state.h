@@ -55,6 +55,7 @@ typedef struct tl_elf_state {
     size_t program_header_count;
     tl_bytes dynamic, build_id, unwind_table;
     tl_address unwind_header;
+    uint64_t file_identity; ///< Of a live image's file, once it has been opened through the system; else 0.
 } tl_elf_state;
 
 typedef struct tl_macho_state {

@@ -11,6 +11,7 @@ typedef struct tl_os_image {
     const void *headers; ///< The ELF program headers, or the Mach-O header.
     size_t header_count; ///< How many program headers there are.
     uint64_t slide;
+    uint64_t unload_count; ///< How many images the process has unloaded so far, on Linux.
     bool is_executable;
     bool is_unfinished; ///< Some thread is still loading it, so its pointers may not be relocated yet.
 } tl_os_image;

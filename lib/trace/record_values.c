@@ -2,8 +2,10 @@
 #include "trace/recorder.h"
 
 #include "call/wary.h"
+#include "hook/objc.h"
 #include "meta/function.h"
 #include "trace/describe.h"
+#include "trace/describe_message.h"
 
 enum {
     SCRATCH_BYTES = 1024
@@ -11,6 +13,7 @@ enum {
 
 struct tl_value_call {
     const tl_callee *callee; ///< It lives as long as the recording.
+    const char *objc_types;  ///< In its place, for a message.
     tl_frame entry;
     uint8_t stack[];
 };
@@ -81,20 +84,24 @@ static void describe_arguments(tl_text *text, const tl_callee *callee, const tl_
 
 tl_value_call *tl_values_enter(tl_stream *stream, const char *symbol, const tl_frame *entry) {
     const tl_wrap_held held = tl_wrap_hold(TL_WRAP_IN_CALLBACK);
-    const tl_callee *callee = callee_of(stream->recording, symbol);
+    const char *objc_types = tl_objc_is_name(symbol) ? tl_objc_port_named(symbol)->types : NULL;
+    const tl_callee *callee = objc_types ? NULL : callee_of(stream->recording, symbol);
     tl_text text = {0};
     if (callee)
         describe_arguments(&text, callee, entry);
+    if (objc_types)
+        tl_describe_message(&text, objc_types, entry);
     tl_wrap_unhold(held);
     if (text.length)
         tl_events_put(stream, TL_EVENT_ARGUMENTS, 0, 0, 0, &text);
     tl_text_free(&text);
 
-    tl_value_call *call = callee ? malloc(sizeof *call + tl_callee_stack_size(callee)) : NULL;
+    const size_t stack_size = callee ? tl_callee_stack_size(callee) : 0;
+    tl_value_call *call = callee || objc_types ? malloc(sizeof *call + stack_size) : NULL;
     if (!call)
         return NULL;
-    *call = (tl_value_call){.callee = callee, .entry = *entry};
-    call->entry.stack = memcpy(call->stack, entry->stack, tl_callee_stack_size(callee));
+    *call = (tl_value_call){.callee = callee, .objc_types = objc_types, .entry = *entry};
+    call->entry.stack = memcpy(call->stack, entry->stack, stack_size);
     return call;
 }
 
@@ -105,8 +112,10 @@ static void put_outcome(tl_stream *stream, const tl_value_call *call, const tl_f
     bool threw = false;
     tl_text text = {0};
     const tl_wrap_held held = tl_wrap_hold(TL_WRAP_IN_CALLBACK);
-    if (tl_wary_outcome(call->callee, &call->entry, exit, &scratch, &value, &threw, NULL) == TALON_OK &&
-        value.type != talon_type_get_standard(TALON_TYPE_VOID))
+    if (call->objc_types)
+        tl_describe_message_result(&text, call->objc_types, &call->entry, exit);
+    else if (tl_wary_outcome(call->callee, &call->entry, exit, &scratch, &value, &threw, NULL) == TALON_OK &&
+             value.type != talon_type_get_standard(TALON_TYPE_VOID))
         tl_describe(&text, value);
     tl_wrap_unhold(held);
     if (text.length)

@@ -1,6 +1,7 @@
 #include "trace/selection.h"
 
 #include "hook/hook.h"
+#include "hook/objc.h"
 #include "hook/patterns.h"
 #include "hook/stage.h"
 #include "image/inlined.h"
@@ -52,15 +53,18 @@ typedef struct pass {
     tl_map listed; ///< What list_once() has listed.
 } pass;
 
-static talon_status make_queries(tl_selection *selection, const char *const *texts, size_t count, size_t first,
-                                 const tl_query *const **list, talon_error *error) {
-    const tl_query **queries = tl_arena_array(&selection->arena, count + 1, sizeof *queries);
+/// Patterns of Objective-C messages are left to tl_selection_add_messages().
+static talon_status make_queries(tl_selection *selection, const char *const *texts, size_t text_count, size_t first,
+                                 const tl_query *const **list, size_t *count, talon_error *error) {
+    const tl_query **queries = tl_arena_array(&selection->arena, text_count + 1, sizeof *queries);
     if (!queries)
         return tl_fail_memory(error);
-    for (size_t i = 0; i < count; i++) {
-        TL_TRY(tl_query_make(&selection->arena, texts[i], TL_QUERY_PATTERN, &queries[i], error));
-        selection->patterns[first + i] = tl_arena_copy(&selection->arena, texts[i], strlen(texts[i]));
-        if (!selection->patterns[first + i])
+    for (const char *const *text = texts; text_count > 0; text++, text_count--) {
+        if (tl_objc_is_name(*text))
+            continue;
+        TL_TRY(tl_query_make(&selection->arena, *text, TL_QUERY_PATTERN, &queries[*count], error));
+        selection->patterns[first + *count] = tl_arena_copy(&selection->arena, *text, strlen(*text));
+        if (!selection->patterns[first + (*count)++])
             return tl_fail_memory(error);
     }
     *list = queries;
@@ -69,15 +73,16 @@ static talon_status make_queries(tl_selection *selection, const char *const *tex
 
 talon_status tl_selection_init(tl_selection *selection, const talon_trace_options *options, talon_error *error) {
     tl_code_filter *filter = &selection->filter;
-    filter->match_count = options->match_count;
-    filter->skip_count = options->skip_count;
-    filter->matched = tl_arena_array(&selection->arena, filter->match_count + 1, sizeof(bool));
+    filter->matched = tl_arena_array(&selection->arena, options->match_count + 1, sizeof(bool));
     selection->patterns =
-        tl_arena_array(&selection->arena, filter->match_count + filter->skip_count + 1, sizeof(char *));
+        tl_arena_array(&selection->arena, options->match_count + options->skip_count + 1, sizeof(char *));
     if (!filter->matched || !selection->patterns)
         return tl_fail_memory(error);
-    TL_TRY(make_queries(selection, options->match, filter->match_count, 0, &filter->match, error));
-    return make_queries(selection, options->skip, filter->skip_count, filter->match_count, &filter->skip, error);
+    TL_TRY(
+        make_queries(selection, options->match, options->match_count, 0, &filter->match, &filter->match_count, error));
+    selection->is_messages_only = options->match_count > 0 && filter->match_count == 0;
+    return make_queries(selection, options->skip, options->skip_count, filter->match_count, &filter->skip,
+                        &filter->skip_count, error);
 }
 
 void tl_selection_free(tl_selection *selection) {
@@ -86,7 +91,8 @@ void tl_selection_free(tl_selection *selection) {
 }
 
 bool tl_selection_considers(const tl_selection *selection, const tl_image *image) {
-    return selection->filter.match_count || image->is_executable || !tl_image_is_system(image);
+    return !selection->is_messages_only &&
+           (selection->filter.match_count || image->is_executable || !tl_image_is_system(image));
 }
 
 const char *tl_image_short_name(const tl_image *image) {
@@ -172,7 +178,8 @@ static talon_status refuse(pass *pass, const char *name, const char *reason, tal
     return selection->first_refusal ? TALON_OK : tl_fail_memory(error);
 }
 
-static talon_status link_code(pass *pass, const tl_code *code, talon_error *error) {
+/// With a `port`, `code` stands for that Objective-C method.
+static talon_status link_code(pass *pass, const tl_code *code, tl_objc_port *port, talon_error *error) {
     tl_map *numbers = &pass->selection->numbers;
     const char *name = name_of(pass, code);
     const uint8_t flags = flags_of(code->traits);
@@ -189,12 +196,14 @@ static talon_status link_code(pass *pass, const tl_code *code, talon_error *erro
     tl_link_spec spec = {.code = tl_record_link_code(pass->recording, function)};
     memcpy((void *)&spec.data[0], &function, sizeof function);
     spec.data[TL_RECORD_SYMBOL_WORD] = (void *)code->mangled;
-    const bool has_values = code->mangled && !(flags & TL_FUNCTION_PART) && !(code->traits & TL_SYMBOL_MERGED);
+    const bool has_values = code->mangled && !port && !(flags & TL_FUNCTION_PART) && !(code->traits & TL_SYMBOL_MERGED);
     if ((pass->recording->flags & TL_TRACE_VALUES) && has_values && !tl_values_expect(pass->recording, code))
         return tl_fail_memory(error);
     spec.data[TL_WRAP_REACH_WORD] = tl_wrap_reach((const void *)code->entry, code->size);
     talon_error why;
-    const talon_status status = tl_hook_add_entry(pass->hook, (const void *)code->entry, code->size, &spec, &why);
+    const talon_status status = port
+                                    ? tl_hook_add_port(pass->hook, &port->port, &spec, &why)
+                                    : tl_hook_add_entry(pass->hook, (const void *)code->entry, code->size, &spec, &why);
     if (status == TALON_ERROR_NO_MEMORY)
         return tl_fail_memory(error);
     if (status != TALON_OK)
@@ -281,7 +290,7 @@ static talon_status link_image(pass *pass, const tl_image *image, talon_error *e
         if (is_fragment(list[i].traits) ||
             (!filter->match_count && is_toolchain_code(pass, list[i].name, list[i].mangled)))
             continue;
-        TL_TRY(link_code(pass, &list[i], error));
+        TL_TRY(link_code(pass, &list[i], NULL, error));
         chosen++;
     }
     if (chosen || image->is_executable)
@@ -289,23 +298,66 @@ static talon_status link_image(pass *pass, const tl_image *image, talon_error *e
     return TALON_OK;
 }
 
+/// `first` is the number that the pass started at.
+static talon_status finish_pass(pass *pass, uint32_t first, talon_status status, talon_error *error) {
+    // Numbers that were given out are named even after a failure, so that the table has no gap.
+    const bool is_written = tl_table_write(pass->recording, TL_CHUNK_FUNCTIONS, first, &pass->functions) &&
+                            tl_table_write(pass->recording, TL_CHUNK_UNTRACED, 0, &pass->untraced) &&
+                            !pass->name.failed;
+    if (status == TALON_OK && !is_written)
+        status = tl_fail_memory(error);
+    tl_arena_free(&pass->arena);
+    tl_arena_free(&pass->scratch);
+    tl_text_free(&pass->functions);
+    tl_text_free(&pass->untraced);
+    tl_text_free(&pass->name);
+    tl_map_free(&pass->listed);
+    return status;
+}
+
 talon_status tl_selection_add(tl_selection *selection, const tl_image *image, tl_recording *recording, talon_hook *hook,
                               talon_error *error) {
     pass pass = {.selection = selection, .recording = recording, .hook = hook};
     const uint32_t first = (uint32_t)selection->numbers.count;
-    talon_status status = link_image(&pass, image, error);
-    // Numbers that were given out are named even after a failure, so that the table has no gap.
-    const bool is_written = tl_table_write(recording, TL_CHUNK_FUNCTIONS, first, &pass.functions) &&
-                            tl_table_write(recording, TL_CHUNK_UNTRACED, 0, &pass.untraced) && !pass.name.failed;
-    if (status == TALON_OK && !is_written)
-        status = tl_fail_memory(error);
-    tl_arena_free(&pass.arena);
-    tl_arena_free(&pass.scratch);
-    tl_text_free(&pass.functions);
-    tl_text_free(&pass.untraced);
-    tl_text_free(&pass.name);
-    tl_map_free(&pass.listed);
-    return status;
+    return finish_pass(&pass, first, link_image(&pass, image, error), error);
+}
+
+typedef struct message_pass {
+    pass pass;
+    const talon_trace_options *options;
+} message_pass;
+
+static talon_status link_message(const tl_objc_message *message, void *context, talon_error *error) {
+    message_pass *self = context;
+    pass *pass = &self->pass;
+    pass->name.length = 0;
+    tl_objc_print_name(&pass->name, message);
+    const char *name = tl_text_string(&pass->name);
+    bool is_skipped = tl_map_find(&pass->selection->numbers, key_of(pass, name, flags_of(0)));
+    for (size_t i = 0; i < self->options->skip_count; i++)
+        is_skipped |= tl_objc_is_name(self->options->skip[i]) && tl_objc_name_fits(self->options->skip[i], name);
+    if (is_skipped)
+        return TALON_OK;
+    tl_objc_port *port;
+    TL_TRY(tl_objc_port_of(message, &port, error));
+    return link_code(pass, &(tl_code){.name = port->name, .mangled = port->name}, port, error);
+}
+
+talon_status tl_selection_add_messages(tl_selection *selection, const talon_trace_options *options,
+                                       tl_recording *recording, talon_hook *hook, talon_error *error) {
+    message_pass self = {{.selection = selection, .recording = recording, .hook = hook}, options};
+    const uint32_t first = (uint32_t)selection->numbers.count;
+    talon_status status = TALON_OK;
+    for (size_t i = 0; i < options->match_count && status == TALON_OK; i++) {
+        if (!tl_objc_is_name(options->match[i]))
+            continue;
+        status = tl_objc_each_named(options->match[i], link_message, &self, error);
+        if (options->match_later && (status == TALON_OK || status == TALON_ERROR_NOT_FOUND)) {
+            add_untraced(&self.pass.untraced, options->match[i], "Objective-C classes that are loaded later");
+            status = TALON_OK;
+        }
+    }
+    return finish_pass(&self.pass, first, status, error);
 }
 
 static talon_status fits_anywhere(const tl_query *query, const tl_image *const *images, size_t count, bool *fits,

@@ -18,6 +18,7 @@ typedef struct tl_selection {
     tl_map numbers; ///< From the hash of a function's name and flags to its number in the file.
     size_t linked;  ///< Pieces of code.
     bool has_async;
+    bool is_messages_only;
     /// Why the first function that could not be linked was not.
     const char *TALON_NULLABLE first_refusal;
 } tl_selection;
@@ -34,6 +35,10 @@ bool tl_selection_considers(const tl_selection *selection, const tl_image *image
 /// listed in the file with the reason.
 talon_status tl_selection_add(tl_selection *selection, const tl_image *image, tl_recording *recording, talon_hook *hook,
                               talon_error *TALON_NULLABLE error);
+
+/// Likewise for the Objective-C methods that the options' patterns fit, among the classes that are loaded now.
+talon_status tl_selection_add_messages(tl_selection *selection, const talon_trace_options *options,
+                                       tl_recording *recording, talon_hook *hook, talon_error *TALON_NULLABLE error);
 
 /// Fails for the first pattern that fits nothing in `images`, which have all been added, and names what is near it.
 talon_status tl_selection_check(const tl_selection *selection,

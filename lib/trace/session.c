@@ -132,6 +132,7 @@ static talon_status set_up(session *session, const char *path, const talon_trace
     TL_TRY(tl_pinned_add_all(&session->images, error));
     TL_TRY(name_program(session->recording, error));
     TL_TRY(link_new_images(session, error));
+    TL_TRY(tl_selection_add_messages(&session->selection, options, session->recording, session->hook, error));
     if (!options->match_later)
         TL_TRY(tl_selection_check(&session->selection, session->images.items, session->images.count, error));
     if (!session->selection.linked && session->selection.first_refusal)

@@ -13,6 +13,7 @@
 #include "inspect.h"
 #include "library.h"
 #include "lowering.h"
+#include "objc.h"
 #include "object.h"
 #include "observe.h"
 #include "pool.h"

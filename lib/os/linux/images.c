@@ -52,6 +52,7 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *context) {
                                .headers = info->dlpi_phdr,
                                .header_count = info->dlpi_phnum,
                                .slide = info->dlpi_addr,
+                               .unload_count = info->dlpi_subs,
                                .is_executable = self->count++ == 0,
                                .is_unfinished = is_unfinished(info)};
     return !self->visit(&image, self->context);
