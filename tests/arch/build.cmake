@@ -1,0 +1,7 @@
+find_library(zydis Zydis REQUIRED)
+add_executable(arch_survey EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/survey.c)
+set_target_properties(arch_survey PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_compile_options(arch_survey PRIVATE ${warnings})
+target_link_libraries(arch_survey PRIVATE talon_internal ${zydis})
+target_link_libraries(arch_code_test PRIVATE ${zydis})
+add_dependencies(tests_arch arch_survey)
