@@ -106,6 +106,10 @@ static inline bool tl_fits_signed(int64_t value, unsigned bits) {
     return value >= -((int64_t)1 << (bits - 1)) && value < (int64_t)1 << (bits - 1);
 }
 
+/// The end of the fill between functions that starts at `at`, or `at`. `traps` says whether it is of a kind that is
+/// never found inside a function.
+uint64_t tl_skip_fill(const tl_text_view *code, uint64_t at, bool *traps);
+
 /// The reference that one instruction makes by itself, if any.
 bool tl_reference_of(const tl_instruction *instruction, tl_reference *reference);
 

@@ -8,6 +8,7 @@
 enum {
     MAX_DOUBTS = 64,
     MAX_TABLES = 16,
+    FILL_ALIGNMENT = 16,
     NEARBY = 1 << 20,       ///< A branch that goes further leads to a part that was split off, or to another function.
     PROBE_DISTANCE = 4096,  ///< How far ahead a doubtful target is looked at.
     PROBE_LENGTH = 64,      ///< In instructions.
@@ -21,6 +22,7 @@ typedef struct sweep {
     uint64_t furthest; ///< The last address that is known to be in the function.
     bool framed;       ///< The stack pointer is below its value at the entry.
     bool ever_framed;
+ uint64_t last_call; ///< The end of this block's last call, if nothing known lies past it.
     bool just_pushed, framed_before_push;
     size_t doubt_count, table_count;
     uint64_t doubts[MAX_DOUBTS]; ///< Forward targets of branches that were made with no frame.
@@ -122,19 +124,20 @@ static bool branches_back(const sweep *s, uint64_t target, uint64_t swept) {
     return false;
 }
 
-/// The first instruction at or after `at` that is not padding. `trapped` says whether any of the padding traps, which
-/// the padding inside a function never does.
-static uint64_t skip_padding(const sweep *s, uint64_t at, bool *trapped) {
+uint64_t tl_skip_fill(const tl_text_view *code, uint64_t at, bool *traps) {
     enum {
-        NOP_FILL_LIMIT = 64,
+        FILL_LIMIT = 64,
         INT3 = 0xcc
     };
-    const uint64_t start = at;
+    static const uint8_t zeros[FILL_ALIGNMENT];
+    const uint64_t start = at, gap = -at % FILL_ALIGNMENT;
+    // The gold linker fills with zeros, which x86-64 would decode.
+    *traps = gap && tl_text_left(code, at) >= gap && memcmp(tl_text_at(code, at), zeros, gap) == 0;
+    if (*traps)
+        return at + gap;
     tl_instruction instruction;
-    *trapped = false;
-    while (at - start < NOP_FILL_LIMIT && tl_decode(s->code, at, &instruction) && instruction.flow == TL_FLOW_PADDING) {
-        const uint8_t first = *tl_text_at(s->code, at);
-        *trapped |= first == INT3 || first == 0;
+    while (at - start < FILL_LIMIT && tl_decode(code, at, &instruction) && instruction.flow == TL_FLOW_PADDING) {
+        *traps |= *tl_text_at(code, at) == INT3 || *tl_text_at(code, at) == 0;
         at += instruction.length;
     }
     return at;
@@ -149,7 +152,7 @@ static bool opens_function(const sweep *s, uint64_t at) {
 static bool goes_on(sweep *s, const tl_instruction *last) {
     const uint64_t at = last->address + last->length;
     bool trapped;
-    const uint64_t next = skip_padding(s, at, &trapped);
+    const uint64_t next = tl_skip_fill(s->code, at, &trapped);
     const bool frameless = is_doubt(s, next) || is_doubt(s, at);
     s->framed = s->ever_framed && !frameless;
     if (s->furthest >= at)
@@ -171,13 +174,25 @@ static bool goes_on(sweep *s, const tl_instruction *last) {
     return false;
 }
 
-/// Whether a call is the last instruction, because it never returns.
-static bool ends_after_call(const sweep *s, uint64_t at) {
-    if (s->furthest >= at)
-        return false;
-    bool trapped;
-    const uint64_t next = skip_padding(s, at, &trapped);
-    return !is_doubt(s, next) && (trapped || (s->ever_framed && opens_function(s, next)));
+/// Where the function ends, if `instruction` shows that; otherwise 0.
+static uint64_t end_shown_by(sweep *s, const tl_instruction *instruction) {
+    const uint64_t at = instruction->address + instruction->length;
+    // What returns with a frame up, or builds a second one, is the next function, after a call that never returns.
+    if (s->last_call && s->framed && instruction->flow == TL_FLOW_RETURN)
+        return s->last_call;
+    if (tl_ends_block(instruction)) {
+        s->last_call = 0;
+        return goes_on(s, instruction) ? 0 : at;
+    }
+    if (tl_calls(instruction)) {
+        bool trapped;
+        const uint64_t next = tl_skip_fill(s->code, at, &trapped);
+        s->last_call = s->ever_framed && s->furthest < at && !is_doubt(s, next) ? at : 0;
+        return trapped && s->furthest < at ? at : 0;
+    }
+    const bool may_open = instruction->stack == TL_STACK_GROWS ||
+                          s->reader->landing_pad(tl_text_at(s->code, instruction->address), instruction->length);
+    return s->last_call && may_open && opens_function(s, instruction->address) ? s->last_call : 0;
 }
 
 talon_status tl_code_find_end(const tl_text_view *code, uint64_t entry, uint64_t *end, talon_error *error) {
@@ -190,8 +205,9 @@ talon_status tl_code_find_end(const tl_text_view *code, uint64_t entry, uint64_t
     for (uint64_t at = entry; at - entry < TL_FUNCTION_SIZE_LIMIT;) {
         tl_instruction instruction;
         tl_reference unused;
+        *end = s.last_call;
         if (!tl_decode(code, at, &instruction))
-            return tl_fail_undecodable(code, entry, at, error);
+            return at == s.last_call ? TALON_OK : tl_fail_undecodable(code, entry, at, error);
         at += instruction.length;
         s.reader->track(&s.tracker, code, &instruction, &unused);
         note_stack(&s, &instruction);
@@ -199,11 +215,9 @@ talon_status tl_code_find_end(const tl_text_view *code, uint64_t entry, uint64_t
             note_branch(&s, &instruction);
         if (instruction.flow == TL_FLOW_JUMP_INDIRECT && s.tracker.table.entry_size)
             s.tables[s.table_count++ % MAX_TABLES] = s.tracker.table;
-        if (tl_ends_block(&instruction) ? !goes_on(&s, &instruction)
-                                        : tl_calls(&instruction) && ends_after_call(&s, at)) {
-            *end = at;
+        *end = end_shown_by(&s, &instruction);
+        if (*end)
             return TALON_OK;
-        }
     }
     return tl_fail(error, TALON_ERROR_LIMIT, "its code is longer than the limit of %d MB",
                    TL_FUNCTION_SIZE_LIMIT >> 20);
@@ -223,12 +237,14 @@ talon_status tl_code_walk(const tl_text_view *code, uint64_t entry, uint64_t end
     tl_tracker tracker;
     tl_tracker_reset(&tracker);
     tl_instruction instruction;
-    bool reachable = true;
+    bool may_end = false;
     for (uint64_t at = entry, stop = end; at < stop; at += instruction.length) {
+        bool trapped;
+        if (may_end && tl_skip_fill(code, at, &trapped) >= stop)
+            break;
         if (!tl_decode(code, at, &instruction))
-            // An end that is really the next function's start may leave a scrap of zero fill.
-            return !reachable && stop - at < 2 ? TALON_OK : tl_fail_undecodable(code, entry, at, error);
-        reachable = instruction.flow == TL_FLOW_PADDING ? reachable : !tl_ends_block(&instruction);
+            return tl_fail_undecodable(code, entry, at, error);
+        may_end = stop - at < 2 * FILL_ALIGNMENT && (tl_ends_block(&instruction) || tl_calls(&instruction));
         tl_reference reference;
         const bool refers =
             reader->track(&tracker, code, &instruction, &reference) || tl_reference_of(&instruction, &reference);

@@ -26,13 +26,10 @@ size_t tl_instruction_index(const tl_instruction *instructions, size_t count, ui
 
 /// Where the padding that starts at `at` ends. Nops that do not lead up to an aligned address are someone's code.
 static uint64_t end_of_padding(const tl_text_view *code, uint64_t at) {
-    const uint64_t start = at, aligned = (at + FUNCTION_ALIGNMENT - 1) & ~(uint64_t)(FUNCTION_ALIGNMENT - 1);
-    tl_instruction instruction;
-    while (at < aligned && tl_decode(code, at, &instruction) && instruction.flow == TL_FLOW_PADDING)
-        at += instruction.length;
-    if (at >= aligned)
-        return aligned;
-    return at % 4 == 0 || (at > start && *tl_text_at(code, start) == X86_INT3) ? at : start;
+    const uint64_t aligned = (at + FUNCTION_ALIGNMENT - 1) & ~(uint64_t)(FUNCTION_ALIGNMENT - 1);
+    bool traps;
+    const uint64_t end = tl_skip_fill(code, at, &traps);
+    return end >= aligned ? aligned : traps || end % 4 == 0 ? end : at;
 }
 
 /// Takes instructions until they cover a jump. On x86-64 that includes a jump after an opening push of one byte, which

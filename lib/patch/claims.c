@@ -43,7 +43,10 @@ tl_claim *tl_claims_next(tl_claim_cursor *cursor) {
 }
 
 static bool replaces_part_of(const tl_claim *claim, const tl_claim *other) {
-    return claim->address < other->address + other->span && claim->address + claim->size > other->address;
+    const uintptr_t start = claim->address, end = start + claim->size;
+    const bool all_borrowed = start >= other->address + other->size &&
+                              (other->borrowed >= other->span || end <= other->address + other->borrowed);
+    return start < other->address + other->span && end > other->address && !all_borrowed;
 }
 
 static bool agree(const tl_claim *claim, const tl_claim *other) {

@@ -14,7 +14,8 @@ typedef struct tl_claim {
     uintptr_t address;
     uint8_t size;                         ///< How many bytes are replaced.
     uint8_t span;                         ///< Those, and the ones after them that must not change. 0 if lapsed.
-    bool replaced;                        ///< Whether they are replaced now.
+    uint8_t borrowed; ///< From `size` up to here, the bytes are those of a supporting plan, which may replace them.
+ bool replaced;                        ///< Whether they are replaced now.
     uint8_t original[TL_DIVERSION_LIMIT]; ///< All of the span.
 } tl_claim;
 

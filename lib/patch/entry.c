@@ -149,72 +149,68 @@ static talon_status measure(uintptr_t address, size_t *size, talon_error *error)
     return TALON_OK;
 }
 
-static talon_status create(uintptr_t address, size_t size, tl_entry **result, talon_error *error) {
-    if (!size)
-        TL_TRY(measure(address, &size, error));
+static talon_status create(uintptr_t address, size_t size, tl_entry **result, tl_study *study, talon_error *error) {
+    tl_entry draft = {.address = address, .size = (uint32_t)size};
+    TL_TRY(tl_study_begin(study, &draft, NULL, false, error));
     tl_entry *entry = tl_entry_allocate(sizeof *entry);
     if (!entry || !tl_map_reserve(&entries, 1) || !TL_RESERVE(&looping, 1))
         return tl_fail_memory(error);
-    *entry = (tl_entry){.address = address, .size = (uint32_t)size};
-    tl_study study;
-    talon_status status = tl_study_begin(&study, entry, NULL, false, error);
-    if (status == TALON_OK)
-        status = move_window(entry, &study, error);
-    if (status == TALON_OK) {
-        // One with no plan is kept too, so that trying again takes no more memory.
-        tl_map_put(&entries, address, (uintptr_t)entry);
-        if (entry->extent > TL_WINDOW_BYTES)
-            looping.items[looping.count++] = entry;
-        *result = entry;
-        tl_plan *plan;
-        status = tl_plan_add(entry, &study, tl_single_threaded() ? TL_TOLERATES_NONE : TL_TOLERATES_ALL, &plan, error);
-    }
-    tl_study_end(&study);
-    return status;
-}
-
-/// Whether the code is still what the entry was made for, as it need not be after a library was unloaded.
-static bool is_current(tl_entry *entry, size_t size) {
-    if (entry->state.armed && !tl_entry_jump_is_present(entry)) {
-        tl_plan_mark(entry->state.armed, false);
-        entry->state.armed = NULL;
-    }
-    const bool readable = entry->address + entry->extent <= tl_page_ceiling(entry->address + (size ? size : 1)) ||
-                          tl_region_at(entry->address + entry->extent - 1, &(tl_region){0}, NULL) == TALON_OK;
-    if (readable && tl_entry_hash(entry, NULL) == entry->state.hash)
-        return true;
-    for (tl_plan *plan = entry->plans; plan && !entry->state.armed; plan = plan->next)
-        plan->site.size = plan->site.span = 0;
-    return entry->state.armed;
-}
-
-static talon_status prepare(uintptr_t address, size_t size, tl_entry **result, talon_error *error) {
-    if (size > TL_FUNCTION_SIZE_LIMIT)
-        return tl_fail(error, TALON_ERROR_UNPATCHABLE, "its code is longer than the limit of %d MB",
-                       TL_FUNCTION_SIZE_LIMIT >> 20);
-    tl_entry *entry = address ? tl_map_get(&entries, address) : NULL;
-    if (entry && !size && tl_region_at(address, &(tl_region){0}, NULL) != TALON_OK)
-        entry = NULL;
-    if (!entry || !is_current(entry, size)) {
-        entry = NULL;
-        const talon_status status = create(address, size, &entry, error);
-        if (status != TALON_ERROR_UNPATCHABLE || !entry) {
-            *result = status == TALON_OK ? entry : NULL;
-            return status;
-        }
-    }
-    // Now, and not in a commit, is when one function can be refused by itself.
-    const bool alone = tl_single_threaded();
-    tl_plan *plan;
-    if (!entry->state.armed)
-        TL_TRY(tl_plan_choose(entry, NULL, alone ? TL_TOLERATES_NONE : TL_TOLERATES_ALL,
-                              alone ? TL_TOLERATES_NONE : TL_TOLERATES_LEAVERS, &plan, error));
+    TL_TRY(move_window(&draft, study, error));
+    *entry = draft;
+    tl_map_put(&entries, address, (uintptr_t)entry);
+    if (entry->extent > TL_WINDOW_BYTES)
+        looping.items[looping.count++] = entry;
     *result = entry;
     return TALON_OK;
 }
 
+/// Whether the code is still what the entry was made for, as it need not be after a library was unloaded.
+static bool is_current(tl_entry *entry, size_t size) {
+    const bool mapped = (size && entry->address + entry->extent <= tl_page_ceiling(entry->address + size)) ||
+                        tl_region_at(entry->address + entry->extent - 1, &(tl_region){0}, NULL) == TALON_OK;
+    tl_entry_check_jump(entry, mapped);
+    if (entry->state.armed || entry->in_commit || (mapped && tl_entry_hash(entry, NULL) == entry->state.hash))
+        return true;
+    for (tl_plan *plan = entry->plans; plan; plan = plan->next)
+        plan->site.size = plan->site.span = 0;
+    return false;
+}
+
+talon_status tl_entry_obtain(uintptr_t address, size_t size, tl_entry **entry, tl_study *study, bool *studied,
+                             talon_error *error) {
+    *entry = address ? tl_map_get(&entries, address) : NULL;
+    if (*entry && is_current(*entry, size))
+        return TALON_OK;
+    if (!size)
+        TL_TRY(measure(address, &size, error));
+    if (size > TL_FUNCTION_SIZE_LIMIT)
+        return tl_fail(error, TALON_ERROR_LIMIT, "its code is longer than the limit of %d MB",
+                       TL_FUNCTION_SIZE_LIMIT >> 20);
+    tl_study own;
+    const talon_status status = create(address, size, entry, study ? study : &own, error);
+    if (study)
+        *studied = true;
+    else
+        tl_study_end(&own);
+    return status;
+}
+
+static talon_status prepare(uintptr_t address, size_t size, tl_entry **result, talon_error *error) {
+    tl_entry *entry;
+    tl_study study;
+    bool studied = false;
+    tl_plan *plan;
+    talon_status status = tl_entry_obtain(address, size, &entry, &study, &studied, error);
+    // Now, and not in a commit, is when one function can be refused by itself.
+    if (status == TALON_OK)
+        status = tl_plan_choose(entry, (tl_needs){tl_single_threaded(), .study = studied ? &study : NULL}, &plan, error);
+    if (studied)
+        tl_study_end(&study);
+    *result = status == TALON_OK ? entry : NULL;
+    return status;
+}
+
 talon_status tl_entry_prepare(const void *function, size_t size, tl_entry **entry, talon_error *error) {
-    *entry = NULL;
     tl_lock();
     talon_status status = prepare((uintptr_t)function, size, entry, error);
     tl_unlock();

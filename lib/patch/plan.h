@@ -15,12 +15,17 @@ typedef struct tl_plan {
     tl_claim *TALON_NULLABLE island;
     /// Where the jump goes when it cannot go straight to the destination, and the cell that then holds that; or 0.
     uintptr_t landing, cell;
+    /// If the jump ends in bytes of the next function: the plan that diverts that one, to its landing, for as long as
+    /// this is armed. Those bytes then stay the same, whether or not anyone hooks it.
+    struct tl_plan *TALON_NULLABLE support;
 } tl_plan;
 
 /// What a commit changes about an entry.
 typedef struct tl_entry_state {
     tl_plan *TALON_NULLABLE armed;
-    uintptr_t destination;
+    uintptr_t destination; ///< 0 while it is armed only as a support.
+ uintptr_t target; ///< Of the jump.
+ bool supports; ///< The function before rests on the jump.
     uint64_t hash; ///< Of the `extent` bytes, to tell when other code has taken their place.
 } tl_entry_state;
 
@@ -66,20 +71,30 @@ tl_entry *TALON_NULLABLE tl_entry_next_over(const tl_edit *edit, size_t *positio
 /// Memory that lives as long as entries do.
 void *TALON_NULLABLE tl_entry_allocate(size_t size);
 
-/// Adds the best plan for the studied code that tolerates at least `tolerance`.
-talon_status tl_plan_add(tl_entry *entry, const tl_study *study, tl_tolerance tolerance,
-                         tl_plan *TALON_NULLABLE *TALON_NONNULL plan, talon_error *TALON_NULLABLE error);
+/// Finds the entry at `address`, or makes it and moves its window. If `study` is not null and the entry is new, that
+/// is left begun, and `*studied` is set.
+talon_status tl_entry_obtain(uintptr_t address, size_t size, tl_entry *TALON_NULLABLE *TALON_NONNULL entry,
+                             tl_study *TALON_NULLABLE study, bool *TALON_NULLABLE studied,
+                             talon_error *TALON_NULLABLE error);
 
-/// Finds or adds a plan that fits the code and tolerates `wanted`, or failing that `least`.
-talon_status tl_plan_choose(tl_entry *entry, const tl_edits *TALON_NULLABLE edits, tl_tolerance wanted,
-                            tl_tolerance least, tl_plan *TALON_NULLABLE *TALON_NONNULL plan,
+/// What a plan is wanted for.
+typedef struct tl_needs {
+    bool alone; ///< No other thread exists.
+    const tl_edits *TALON_NULLABLE edits;
+    const tl_study *TALON_NULLABLE study; ///< One that is at hand.
+    unsigned depth;                       ///< Of supports.
+} tl_needs;
+
+/// The plan that is armed, or else the best that fits the code, which it adds if need be.
+talon_status tl_plan_choose(tl_entry *entry, tl_needs needs, tl_plan *TALON_NULLABLE *TALON_NONNULL plan,
                             talon_error *TALON_NULLABLE error);
 
-/// What the plan's jump must go to for calls to come to `destination`: that itself, or the landing, which it adds.
-talon_status tl_plan_aim(tl_plan *plan, uintptr_t destination, uintptr_t *target, talon_error *TALON_NULLABLE error);
+/// Sets `state->target` to what the armed plan's jump must go to: the destination itself, or the landing, which it adds.
+talon_status tl_plan_aim(tl_entry_state *state, talon_error *TALON_NULLABLE error);
 
-/// Whether the entry is armed and its jump is still in memory, as it is not once the library has been loaded anew.
-bool tl_entry_jump_is_present(const tl_entry *entry);
+/// Forgets the jump of an entry whose library has been unloaded, and perhaps loaded anew. `mapped` says whether there
+/// is code at the entry.
+void tl_entry_check_jump(tl_entry *entry, bool mapped);
 
 /// Notes in the claims whether the plan's bytes are replaced.
 void tl_plan_mark(tl_plan *TALON_NULLABLE plan, bool replaced);

@@ -91,14 +91,9 @@ static talon_status is_code(commit *c, uintptr_t address, size_t size, bool *ans
     return TALON_OK;
 }
 
-/// Forgets a jump that went away with its library.
 static talon_status check_jump(commit *c, tl_entry *entry, bool *loaded) {
     TL_TRY(is_code(c, entry->address, entry->extent, loaded));
-    const bool gone = !entry->in_commit && entry->state.armed && !(*loaded && tl_entry_jump_is_present(entry));
-    if (gone) {
-        tl_plan_mark(entry->state.armed, false);
-        entry->state.armed = NULL;
-    }
+    tl_entry_check_jump(entry, *loaded);
     return TALON_OK;
 }
 
@@ -106,17 +101,82 @@ static bool covers(const commit *c, const tl_plan *plan) {
     return !c->writes.alone && plan->diversion.tolerance != TL_TOLERATES_ALL;
 }
 
+static talon_status add_barrier(commit *c, const tl_plan *plan) {
+    return c->writes.alone ? TALON_OK : add(c, TL_WRITE_BARRIER, plan->site.address, "", 0);
+}
+
+/// Writes the jump, and the cell of the landing, that the entry's new state calls for.
+static talon_status write_jump(commit *c, tl_entry *entry, bool was_armed, bool was_in_commit) {
+    TL_TRY(tl_plan_aim(&entry->state, c->error));
+    const tl_plan *plan = entry->state.armed;
+    const uintptr_t destination = entry->state.destination ? entry->state.destination : entry->original;
+    if (entry->state.target != destination && (was_in_commit || *(const uintptr_t *)plan->cell != destination))
+        TL_TRY(add(c, TL_WRITE_INSTRUCTION, plan->cell, &destination, sizeof destination));
+    uint8_t site[TL_DIVERSION_LIMIT], island[TL_ISLAND_SIZE];
+    tl_diversion_encode(&plan->diversion, entry->state.target, site, island);
+    if (plan->island) {
+        TL_TRY(add(c, TL_WRITE_INSTRUCTION, plan->island->address, island, sizeof island));
+        TL_TRY(add_barrier(c, plan));
+    }
+    return add(c, covers(c, plan) && !was_armed ? TL_WRITE_COVER : TL_WRITE_INSTRUCTION, plan->site.address, site,
+               plan->site.size);
+}
+
+/// Arms a plan, after its supports, or changes why and where to it is armed.
+static talon_status put_in(commit *c, tl_plan *plan, uintptr_t destination, bool supports) {
+    tl_entry *entry = plan->site.owner;
+    const bool was_armed = entry->state.armed, was_in_commit = entry->in_commit;
+    if (!was_armed && plan->support) {
+        TL_TRY(put_in(c, plan->support, plan->support->site.owner->state.destination, true));
+        TL_TRY(add_barrier(c, plan));
+    }
+    TL_TRY(remember(c, entry));
+    entry->state.armed = plan;
+    entry->state.destination = destination;
+    entry->state.supports = supports;
+    return write_jump(c, entry, was_armed, was_in_commit);
+}
+
+/// Takes away one of the two reasons for an entry to be armed, and disarms it if that was the last.
+static talon_status take_out(commit *c, tl_plan *plan, uintptr_t destination, bool supports) {
+    if (destination || supports)
+        return put_in(c, plan, destination, supports);
+    tl_entry *entry = plan->site.owner;
+    TL_TRY(remember(c, entry));
+    entry->state = (tl_entry_state){.hash = entry->state.hash};
+    TL_TRY(add(c, covers(c, plan) ? TL_WRITE_UNCOVER : TL_WRITE_INSTRUCTION, plan->site.address, plan->site.original,
+               plan->site.size));
+    if (plan->island && !TL_PUSH(&c->islands, plan->island))
+        return tl_fail_memory(c->error);
+    if (!plan->support)
+        return TALON_OK;
+    TL_TRY(add_barrier(c, plan));
+return take_out(c, plan->support, plan->support->site.owner->state.destination, false);
+}
+
 static talon_status disarm(commit *c, tl_entry *entry) {
     bool loaded;
     TL_TRY(check_jump(c, entry, &loaded));
-    const tl_plan *plan = entry->state.armed;
-    if (!plan)
-        return TALON_OK;
-    TL_TRY(remember(c, entry));
-    entry->state.armed = NULL;
-    TL_TRY(add(c, covers(c, plan) ? TL_WRITE_UNCOVER : TL_WRITE_INSTRUCTION, plan->site.address, plan->site.original,
-               plan->site.size));
-    return !plan->island || TL_PUSH(&c->islands, plan->island) ? TALON_OK : tl_fail_memory(c->error);
+    return entry->state.destination ? take_out(c, entry->state.armed, 0, entry->state.supports) : TALON_OK;
+}
+
+static talon_status try_to_arm(commit *c, tl_entry *entry, uintptr_t destination) {
+    bool loaded;
+    TL_TRY(check_jump(c, entry, &loaded));
+    if (!destination)
+        return tl_fail(c->error, TALON_ERROR_ARGUMENT, "its new destination is null");
+    if (!entry->state.armed && (!loaded || tl_entry_hash(entry, &c->edits) != entry->state.hash))
+        return tl_fail(c->error, TALON_ERROR_UNPATCHABLE, "its code has been unloaded or changed since it was prepared");
+    tl_plan *plan;
+    TL_TRY(tl_plan_choose(entry, (tl_needs){c->writes.alone, &c->edits, .study = NULL}, &plan, c->error));
+    return put_in(c, plan, destination, entry->state.supports);
+}
+
+static talon_status arm(commit *c, tl_entry *entry, uintptr_t destination) {
+    const talon_status status = try_to_arm(c, entry, destination);
+    if (status == TALON_OK)
+        return status;
+    return tl_fail_within(c->error, status, "cannot patch the function at 0x%" PRIxPTR, entry->address);
 }
 
 static bool is_in_use(const tl_claim *island) {
@@ -141,42 +201,6 @@ static void clear_islands(commit *c) {
     if (c->writes.alone || (add_island_writes(c) == TALON_OK && tl_writes_apply(&c->writes, NULL) == TALON_OK))
         for (size_t i = 0; i < c->islands.count; i++)
             c->islands.items[i]->replaced = is_in_use(c->islands.items[i]);
-}
-
-static talon_status choose(commit *c, tl_entry *entry, tl_plan **plan) {
-    bool loaded;
-    TL_TRY(check_jump(c, entry, &loaded));
-    *plan = entry->state.armed;
-    if (*plan)
-        return TALON_OK;
-    if (!loaded || tl_entry_hash(entry, &c->edits) != entry->state.hash)
-        return tl_fail(c->error, TALON_ERROR_UNPATCHABLE,
-                       "its code has been unloaded or changed since it was prepared");
-    const tl_tolerance wanted = c->writes.alone ? TL_TOLERATES_NONE : TL_TOLERATES_ALL;
-    // Threads are waited for before the first write, which is too early for an entry that this commit has disarmed.
-    const tl_tolerance least = c->writes.alone || entry->in_commit ? wanted : TL_TOLERATES_LEAVERS;
-    return tl_plan_choose(entry, &c->edits, wanted, least, plan, c->error);
-}
-
-static talon_status arm(commit *c, tl_entry *entry, uintptr_t destination) {
-    tl_plan *plan;
-    uintptr_t target;
-    talon_status status = choose(c, entry, &plan);
-    if (status == TALON_OK)
-        status = tl_plan_aim(plan, destination, &target, c->error);
-    if (status != TALON_OK)
-        return tl_fail_within(c->error, status, "cannot patch the function at 0x%" PRIxPTR, entry->address);
-    if (target != destination && (entry->in_commit || *(const uintptr_t *)plan->cell != destination))
-        TL_TRY(add(c, TL_WRITE_INSTRUCTION, plan->cell, &destination, sizeof destination));
-    const tl_write_kind kind = covers(c, plan) && !entry->state.armed ? TL_WRITE_COVER : TL_WRITE_INSTRUCTION;
-    TL_TRY(remember(c, entry));
-    entry->state.armed = plan;
-    entry->state.destination = destination;
-    uint8_t site[TL_DIVERSION_LIMIT], island[TL_ISLAND_SIZE];
-    tl_diversion_encode(&plan->diversion, target, site, island);
-    if (plan->island)
-        TL_TRY(add(c, TL_WRITE_INSTRUCTION, plan->island->address, island, sizeof island));
-    return add(c, kind, plan->site.address, site, plan->site.size);
 }
 
 // ---- Relinking ----
@@ -219,23 +243,31 @@ static talon_status follow_edit(commit *c, tl_entry *entry) {
     return status;
 }
 
-/// An armed entry whose jump replaces or rests on bytes of the edit.
+/// The first armed entry whose jump replaces or rests on bytes of the edit.
 static tl_entry *entry_in_way(const tl_edit *edit) {
+    tl_entry *first = NULL;
     tl_claim_cursor cursor = tl_claims_over(edit->address, edit->size);
     for (const tl_claim *claim; (claim = tl_claims_next(&cursor));)
-        if (claim->owner->state.armed && claim == &claim->owner->state.armed->site)
-            return claim->owner;
-    return NULL;
+        if (claim->owner->state.armed && claim == &claim->owner->state.armed->site &&
+            (!first || claim->address < first->address))
+            first = claim->owner;
+    return first;
 }
 
 /// Entries in the way step aside for the edit, and are armed again after it.
 static talon_status make_edit(commit *c, const tl_edit *edit) {
     tl_entry *entry = entry_in_way(edit);
     if (entry) {
+        const uintptr_t destination = entry->state.destination;
+        if (entry->state.supports)
+            return tl_fail(c->error, TALON_ERROR_UNPATCHABLE,
+                           "cannot relink 0x%" PRIx64 ": the jump of a short function before it rests on those bytes; "
+                           "build it with -O, not -Osize",
+                           edit->address);
         TL_TRY(disarm(c, entry));
-        const bool was_armed = entry->in_commit;
+        const bool was_loaded = entry->in_commit;
         TL_TRY(make_edit(c, edit));
-        return was_armed ? arm(c, entry, entry->state.destination) : TALON_OK;
+        return was_loaded ? arm(c, entry, destination) : TALON_OK;
     }
     if (!TL_PUSH(&c->edits, *edit))
         return tl_fail_memory(c->error);

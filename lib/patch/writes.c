@@ -230,7 +230,9 @@ static void store_instruction(batch *b, uintptr_t address, const uint8_t *bytes,
 }
 
 static void store(batch *b, const tl_write *write, const uint8_t *bytes) {
-    if (write->kind == TL_WRITE_POINTER)
+    if (write->kind == TL_WRITE_BARRIER)
+        tl_threads_refetch();
+    else if (write->kind == TL_WRITE_POINTER)
         store_in_word(b, write->address, bytes, WORD);
     else if (b->writes->alone)
         copy_in(b, write->address, bytes, write->size);

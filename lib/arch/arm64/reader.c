@@ -3,7 +3,8 @@
 #include "arch/arm64/encoding.h"
 
 enum {
-    CALLER_SAVED = ((1 << 19) - 1) | 1 << ARM64_LR,
+    FIRST_SAVED = 19,
+ CALLER_SAVED = ((1 << FIRST_SAVED) - 1) | 1 << ARM64_LR,
     MAX_PAIR_DISTANCE = 64 << 10,
     MAX_ROW = 256,
 };
@@ -154,9 +155,12 @@ static bool track(tl_tracker *tracker, const tl_text_view *code, const tl_instru
 static bool opens_function(const uint8_t *bytes, size_t size) {
     const uint32_t word = size >= ARM64_SIZE ? arm64_word(bytes) : 0;
     const bool lands_calls = ARM64_IS(word, ARM64_ANY_BTI) && arm64_field(word, 6, 1);
-    const bool pushes =
-        ARM64_IS(word, ARM64_ACCESS_PAIR) && arm64_rn(word) == ARM64_SP && arm64_field(word, 22, 3) == 6;
-    return lands_calls || pushes || word == ARM64_PACIASP || word == ARM64_PACIBSP;
+    // A frame opens with a pair that is pushed, or is stored right after the stack pointer has moved.
+    const bool moves = ARM64_IS(word, ARM64_ADJUST_SP) && size >= 2 * ARM64_SIZE;
+    const uint32_t store = moves ? arm64_word(bytes + ARM64_SIZE) : word;
+    const bool saves = ARM64_IS(store, ARM64_ACCESS_PAIR) && arm64_rn(store) == ARM64_SP &&
+                       arm64_field(store, 22, 3) == (moves ? 4 : 6) && (!moves || arm64_rd(store) >= FIRST_SAVED);
+    return lands_calls || saves || word == ARM64_PACIASP || word == ARM64_PACIBSP;
 }
 
 static size_t landing_pad(const uint8_t *bytes, size_t size) {

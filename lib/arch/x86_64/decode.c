@@ -91,7 +91,9 @@ static char read_vector_opcode(parts *p) {
     case MAP_0F:
         if (p->opcode == VZERO)
             return '.';
-        return two_byte_forms[p->opcode] == 'B' ? 'B' : 'm';
+        if (two_byte_forms[p->opcode] == 'J')
+ return 'x'; // Xeon Phi's branches.
+return two_byte_forms[p->opcode] == 'B' ? 'B' : 'm';
     case MAP_0F38: return 'm';
     case MAP_0F3A: return 'B';
     case MAP_HALF_FLOAT:
