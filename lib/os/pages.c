@@ -79,10 +79,15 @@ void *tl_pages_map(size_t size, uintptr_t near, uintptr_t low, uintptr_t high) {
     }
     low = tl_page_ceiling(low < LOWEST_ADDRESS ? LOWEST_ADDRESS : low);
     high = tl_page_floor(high);
+    // There is usually room right under the last pages, which spares a search.
+    static _Atomic uintptr_t last;
+    const uintptr_t under = atomic_load_explicit(&last, memory_order_relaxed) - size;
+    void *pages = under >= low && under <= high && tl_pages_map_at(under, size) ? (void *)under : NULL;
     // Another thread may take the places that were seen.
-    void *pages = NULL;
     for (int attempt = 0; attempt < 3 && !pages; attempt++)
         pages = map_in_gap(size, near, low, high);
+    if (pages && near >= low && near <= high)
+        atomic_store_explicit(&last, (uintptr_t)pages, memory_order_relaxed);
     return pages;
 }
 

@@ -9,7 +9,7 @@ TALON_BEGIN
 /// The system's number for the calling thread, as debuggers and profilers show it.
 uint64_t tl_thread_id(void);
 
-/// Whether the calling thread is the only one.
+/// Whether the calling thread is the only one. One that has just ended may still count.
 bool tl_single_threaded(void);
 
 /// Returns once no thread can run an instruction that it fetched before the call.

@@ -1,30 +1,20 @@
 #include "patch/claims.h"
 
-#include "base/map.h"
+#include "patch/index.h"
 
-enum {
-    BUCKET_SIZE = 256
-};
-
-/// From an address divided by BUCKET_SIZE, plus one, to the list of the claims that start there.
-static tl_map buckets;
-
-static uintptr_t bucket_of(uintptr_t address) {
-    return address / BUCKET_SIZE + 1;
-}
-
-bool tl_claims_reserve(size_t count) {
-    return tl_map_reserve(&buckets, count);
+bool tl_claim_reserve(uintptr_t address) {
+    return tl_bucket_obtain(address);
 }
 
 void tl_claims_add(tl_claim *claim) {
-    claim->next = tl_map_get(&buckets, bucket_of(claim->address));
-    tl_map_put(&buckets, bucket_of(claim->address), (uintptr_t)claim);
+    tl_bucket *bucket = tl_bucket_find(claim->address);
+    claim->next = bucket->claims;
+    bucket->claims = claim;
 }
 
 tl_claim_cursor tl_claims_over(uintptr_t address, size_t size) {
     const uintptr_t earliest = address > TL_DIVERSION_LIMIT ? address - TL_DIVERSION_LIMIT : 0;
-    return (tl_claim_cursor){.start = address, .end = address + size, .bucket = bucket_of(earliest)};
+    return (tl_claim_cursor){.start = address, .end = address + size, .bucket = earliest - earliest % TL_BUCKET_SIZE};
 }
 
 tl_claim *tl_claims_next(tl_claim_cursor *cursor) {
@@ -34,8 +24,10 @@ tl_claim *tl_claims_next(tl_claim_cursor *cursor) {
             cursor->next = claim->next;
             if (claim->span && claim->address < cursor->end && claim->address + claim->span > cursor->start)
                 return claim;
-        } else if (cursor->bucket <= bucket_of(cursor->end - 1)) {
-            cursor->next = tl_map_get(&buckets, cursor->bucket++);
+        } else if (cursor->bucket < cursor->end) {
+            const tl_bucket *bucket = tl_bucket_find(cursor->bucket);
+            cursor->next = bucket ? bucket->claims : NULL;
+            cursor->bucket += TL_BUCKET_SIZE;
         } else {
             return NULL;
         }

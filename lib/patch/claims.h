@@ -19,8 +19,8 @@ typedef struct tl_claim {
     uint8_t original[TL_DIVERSION_LIMIT]; ///< All of the span.
 } tl_claim;
 
-/// Makes room, so that the next `count` adds cannot fail.
-bool tl_claims_reserve(size_t count);
+/// Makes room, so that adding a claim at `address` cannot fail.
+bool tl_claim_reserve(uintptr_t address);
 
 void tl_claims_add(tl_claim *claim);
 

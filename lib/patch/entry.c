@@ -1,8 +1,9 @@
 // Preparing entries, and finding them again.
-#include "base/arena.h"
+
 #include "base/map.h"
 #include "os/pages.h"
 #include "os/threads.h"
+#include "patch/index.h"
 #include "patch/plan.h"
 #include "patch/space.h"
 
@@ -12,13 +13,15 @@ enum {
     MOVED_SLACK = TL_HOST_CPU == TALON_CPU_ARM64 ? 8 : 0,
 };
 
-static tl_arena memory;
-static tl_map entries;
-/// Those that have moved more than TL_WINDOW_BYTES.
+/// The entries that have moved more than TL_WINDOW_BYTES.
 static TL_ARRAY(tl_entry *) looping;
 
-void *tl_entry_allocate(size_t size) {
-    return tl_arena_alloc(&memory, size);
+static tl_entry *find(uintptr_t address) {
+    const tl_bucket *bucket = tl_bucket_find(address);
+    tl_entry *entry = bucket ? bucket->entries : NULL;
+    while (entry && entry->address != address)
+        entry = entry->next;
+    return entry;
 }
 
 void tl_code_read_edited(const tl_edits *edits, uintptr_t address, size_t size, uint8_t *bytes) {
@@ -152,12 +155,14 @@ static talon_status measure(uintptr_t address, size_t *size, talon_error *error)
 static talon_status create(uintptr_t address, size_t size, tl_entry **result, tl_study *study, talon_error *error) {
     tl_entry draft = {.address = address, .size = (uint32_t)size};
     TL_TRY(tl_study_begin(study, &draft, NULL, false, error));
-    tl_entry *entry = tl_entry_allocate(sizeof *entry);
-    if (!entry || !tl_map_reserve(&entries, 1) || !TL_RESERVE(&looping, 1))
+    tl_entry *entry = tl_index_allocate(sizeof *entry);
+    tl_bucket *bucket = tl_bucket_obtain(address);
+    if (!entry || !bucket || !TL_RESERVE(&looping, 1))
         return tl_fail_memory(error);
     TL_TRY(move_window(&draft, study, error));
     *entry = draft;
-    tl_map_put(&entries, address, (uintptr_t)entry);
+    entry->next = bucket->entries;
+bucket->entries = entry;
     if (entry->extent > TL_WINDOW_BYTES)
         looping.items[looping.count++] = entry;
     *result = entry;
@@ -178,7 +183,7 @@ static bool is_current(tl_entry *entry, size_t size) {
 
 talon_status tl_entry_obtain(uintptr_t address, size_t size, tl_entry **entry, tl_study *study, bool *studied,
                              talon_error *error) {
-    *entry = address ? tl_map_get(&entries, address) : NULL;
+    *entry = find(address);
     if (*entry && is_current(*entry, size))
         return TALON_OK;
     if (!size)
@@ -243,7 +248,7 @@ tl_entry *tl_entry_next_over(const tl_edit *edit, size_t *position) {
     const size_t nearby = TL_WINDOW_BYTES + (size_t)edit->size - 1;
     while (*position < nearby + looping.count) {
         const size_t i = (*position)++;
-        tl_entry *entry = i < nearby ? tl_map_get(&entries, end - 1 - i) : looping.items[i - nearby];
+        tl_entry *entry = i < nearby ? find(end - 1 - i) : looping.items[i - nearby];
         if (entry && (entry->extent > TL_WINDOW_BYTES) == (i >= nearby) && entry->address < end &&
             entry->address + entry->extent > edit->address)
             return entry;

@@ -2,6 +2,7 @@
 #include "patch/plan.h"
 
 #include "arch/reader.h"
+#include "patch/index.h"
 #include "patch/space.h"
 
 enum {
@@ -44,8 +45,8 @@ static talon_status add_landing(tl_plan *plan, talon_error *error) {
 }
 
 static talon_status keep(search *s, const tl_plan *draft, const tl_claim *island) {
-    tl_plan *plan = tl_entry_allocate(sizeof *plan + (island ? sizeof *island : 0));
-    if (!plan || !tl_claims_reserve(2))
+    tl_plan *plan = tl_index_allocate(sizeof *plan + (island ? sizeof *island : 0));
+    if (!plan || !tl_claim_reserve(draft->site.address) || (island && !tl_claim_reserve(island->address)))
         return tl_fail_memory(s->error);
     *plan = *draft;
     tl_claims_add(&plan->site);

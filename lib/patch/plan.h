@@ -30,7 +30,8 @@ typedef struct tl_entry_state {
 } tl_entry_state;
 
 struct tl_entry {
-    uintptr_t address, original;
+    tl_entry *TALON_NULLABLE next; ///< In its bucket, the newest first.
+uintptr_t address, original;
     uint32_t size;       ///< Of the function.
     uint32_t extent;     ///< From the entry to the end of its last moved instruction.
     uint32_t moved_size; ///< What is set aside at `original`.
@@ -68,8 +69,7 @@ talon_status tl_entry_emit(const tl_entry *entry, const tl_study *study, uint8_t
 /// Steps through the entries that have moved any byte of `edit`. Start `position` at 0.
 tl_entry *TALON_NULLABLE tl_entry_next_over(const tl_edit *edit, size_t *position);
 
-/// Memory that lives as long as entries do.
-void *TALON_NULLABLE tl_entry_allocate(size_t size);
+
 
 /// Finds the entry at `address`, or makes it and moves its window. If `study` is not null and the entry is new, that
 /// is left begun, and `*studied` is set.

@@ -3,3 +3,19 @@ set_target_properties(patch_everything PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PRO
 target_compile_options(patch_everything PRIVATE ${warnings})
 target_link_libraries(patch_everything PRIVATE talon_internal)
 add_dependencies(tests_patch patch_everything)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(forms ${CMAKE_CURRENT_LIST_DIR}/forms_x86_64.S)
+else()
+  set(forms ${CMAKE_CURRENT_LIST_DIR}/forms_arm64.S)
+endif()
+foreach(test entry threads transaction denied)
+  target_sources(patch_${test}_test PRIVATE ${forms})
+  # Valgrind cannot single-step, has pages of its own, and like ThreadSanitizer cannot follow threads made after a fork.
+  if(TALON_TARGET MATCHES "valgrind|tsan|arm64")
+    target_compile_definitions(patch_${test}_test PRIVATE TESTS_EMULATED)
+  endif()
+endforeach()
+target_link_options(patch_transaction_test PRIVATE
+  -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap,--wrap=mprotect)
+talon_skip_test(patch_denied_test ON arm64 valgrind BECAUSE "an emulator itself needs to write code")

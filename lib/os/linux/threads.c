@@ -41,8 +41,16 @@ bool tl_single_threaded(void) {
     enum {
         LINKS_WITH_ONE_TASK = 3
     };
+    static _Thread_local uint64_t seen_company;
+    if (NEVER_HAD_THREADS)
+        return true;
+    const uint64_t now = tl_clock_now();
+    if (now - seen_company < MILLISECOND)
+        return false;
     struct stat tasks;
-    return NEVER_HAD_THREADS || (stat(TASKS, &tasks) == 0 && tasks.st_nlink == LINKS_WITH_ONE_TASK);
+    const bool alone = stat(TASKS, &tasks) == 0 && tasks.st_nlink == LINKS_WITH_ONE_TASK;
+    seen_company = alone ? 0 : now;
+    return alone;
 }
 
 /// A process registers once for each kind, and the kernel remembers it.
