@@ -112,8 +112,9 @@ static bool branches_back(const sweep *s, uint64_t target, uint64_t swept) {
     uint64_t at = target;
     for (int i = 0; i < PROBE_LENGTH && tl_decode(s->code, at, &instruction); i++, at += instruction.length) {
         if (tl_branches(&instruction)) {
-            const uint64_t limit = instruction.flow == TL_FLOW_BRANCH ? target : swept;
-            if (instruction.target > s->entry && instruction.target < limit)
+            // A plain jump to an entry, this one or one in between, may be another function's tail call.
+            const bool plain = instruction.flow == TL_FLOW_JUMP;
+            if (instruction.target >= s->entry + plain && instruction.target < (plain ? swept : target))
                 return true;
             if (instruction.flow == TL_FLOW_BRANCH && instruction.target > furthest)
                 furthest = instruction.target;

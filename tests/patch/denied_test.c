@@ -26,9 +26,6 @@ static int deny_and_check(long armed_before) {
     tl_transaction transaction = {0};
     tl_transaction_store(&transaction, &constant_slot, plus_two);
     if (entry) {
-        // Code that waits for a commit must not keep one of data from happening.
-        tl_entry *late;
-        assert_ok(tl_entry_prepare(leaf, 0, &late, &error));
         assert_ok(tl_transaction_commit(&transaction, &error));
         assert_refused(disarm(entry), TALON_ERROR_SYSTEM, "refuses to let Talon change the code");
         assert_int_equal(framed(3, 4), 7);

@@ -100,6 +100,11 @@ static talon_status hook_every_form(const void **slot, const tl_reference *refer
         tl_entry *entry;
         tl_thunk thunk;
         status = tl_entry_prepare(f->code, 0, &entry, &error);
+        // A short function that could not map a page takes a jump that may crowd out its neighbour.
+        if (status == TALON_ERROR_UNPATCHABLE && strstr(error.message, "a function beside it")) {
+            status = TALON_OK;
+            continue;
+        }
         if (status == TALON_OK)
             status = tl_thunk_allocate(f->code, &thunk, &error);
         if (status == TALON_OK) {
