@@ -12,6 +12,9 @@ uint64_t tl_thread_id(void);
 /// Whether the calling thread is the only one. One that has just ended may still count.
 bool tl_single_threaded(void);
 
+/// The same, from the system each time.
+bool tl_threads_ask_if_alone(void);
+
 /// Returns once no thread can run an instruction that it fetched before the call.
 void tl_threads_refetch(void);
 
@@ -36,8 +39,10 @@ static inline bool tl_spans_contain(const tl_span *TALON_NULLABLE spans, size_t 
     return low < count && spans[low].after < address;
 }
 
+enum { TL_HOLD_MILLISECONDS = 2000 };
+
 /// Waits until no other thread is in, or about to return into, any of the sorted `spans`, whose ways in the caller has
-/// barred. Fails after about two seconds.
+/// barred. Fails after TL_HOLD_MILLISECONDS.
 ///
 /// Where tl_pages_open() gives drafts, it also stops every other thread, so that the drafts appear at one moment. So
 /// from success until tl_threads_release() the caller takes no lock, and nothing from the heap.

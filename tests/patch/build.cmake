@@ -1,9 +1,3 @@
-add_library(patch_everything MODULE EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/everything.c)
-set_target_properties(patch_everything PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests SUFFIX .so)
-target_compile_options(patch_everything PRIVATE ${warnings})
-target_link_libraries(patch_everything PRIVATE talon_internal)
-add_dependencies(tests_patch patch_everything)
-
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set(forms ${CMAKE_CURRENT_LIST_DIR}/forms_x86_64.S)
 else()

@@ -28,7 +28,7 @@
 
 enum {
     MILLISECOND = 1000000,
-    PATIENCE = 2000, ///< In milliseconds.
+    
     BATCH = 128,
     STACK_SEARCH = 64 << 10,
 };
@@ -37,20 +37,12 @@ uint64_t tl_thread_id(void) {
     return (uint64_t)syscall(SYS_gettid);
 }
 
-bool tl_single_threaded(void) {
+bool tl_threads_ask_if_alone(void) {
     enum {
         LINKS_WITH_ONE_TASK = 3
     };
-    static _Thread_local uint64_t seen_company;
-    if (NEVER_HAD_THREADS)
-        return true;
-    const uint64_t now = tl_clock_now();
-    if (now - seen_company < MILLISECOND)
-        return false;
     struct stat tasks;
-    const bool alone = stat(TASKS, &tasks) == 0 && tasks.st_nlink == LINKS_WITH_ONE_TASK;
-    seen_company = alone ? 0 : now;
-    return alone;
+    return NEVER_HAD_THREADS || (stat(TASKS, &tasks) == 0 && tasks.st_nlink == LINKS_WITH_ONE_TASK);
 }
 
 /// A process registers once for each kind, and the kernel remembers it.
@@ -144,7 +136,7 @@ static bool has_left(watched *w, const tl_span *spans, size_t count) {
 }
 
 static talon_status wait_for(watched *threads, size_t left, const tl_span *spans, size_t count, talon_error *error) {
-    const uint64_t deadline = tl_clock_now() + (uint64_t)PATIENCE * MILLISECOND;
+    const uint64_t deadline = tl_clock_now() + (uint64_t)TL_HOLD_MILLISECONDS * MILLISECOND;
     for (;;) {
         for (size_t i = left; i-- > 0;)
             if (has_left(&threads[i], spans, count))

@@ -1,0 +1,34 @@
+"""A real program does the same with every one of its functions diverted, and removal restores every byte."""
+
+import everything
+import harness
+import pytest
+
+pytestmark = pytest.mark.skipif(harness.TARGET == "asan", reason="a sanitized library cannot be preloaded alone")
+THREADS = pytest.mark.parametrize("threads", [{}, {"PATCH_THREADS": "1"}], ids=["alone", "threads"])
+
+
+def check(program, least, **settings):
+    output, figures = everything.run(program, **settings)
+    assert output == harness.run(program).stdout
+    assert figures["functions"] > 100
+    assert figures["patched"] >= least * figures["functions"]
+    assert figures["own_patched"] >= least * figures["own"]
+
+
+@THREADS
+def test_a_program_built_for_size(threads):
+    check(everything.program("-Osize"), 0.99, **threads)
+
+
+@THREADS
+@pytest.mark.parametrize("library", ["libswiftCore", "libFoundationEssentials", "libswift_Concurrency", "libdispatch"])
+def test_a_library_of_the_toolchain(library, threads):
+    check(everything.program("-Osize"), 0.999, PATCH_IMAGE=library, **threads)
+
+
+@pytest.mark.skipif(not harness.FULL_SCALE, reason="linking Foundation statically is slow; set TALON_TEST_SCALE=full")
+@THREADS
+@pytest.mark.parametrize(("level", "least"), [("-O", 0.999), ("-Osize", 0.99)])
+def test_a_static_program(level, least, threads):
+    check(everything.program(level, "-static-stdlib"), least, **threads)
