@@ -19,7 +19,7 @@ ZIG_HOME = Path(_package.origin).parent
 ZIG = ZIG_HOME / "zig"
 
 WARNINGS = ["-Wall", "-Wextra", "-Wconversion", "-Wmissing-prototypes", "-Wstrict-prototypes", "-Werror"]
-FLAGS = ["-std=gnu11", "-O1", "-fvisibility=hidden", "-D_GNU_SOURCE", "-I", ROOT / "lib", "-I", ROOT / "lib/include"]
+FLAGS = ["-std=gnu11", "-fvisibility=hidden", "-D_GNU_SOURCE", "-I", ROOT / "lib", "-I", ROOT / "lib/include"]
 # zig has the macOS headers alone, which serve iOS too.
 HEADERS = ["-nostdinc", "-isystem", ZIG_HOME / "lib/include", "-isystem", ZIG_HOME / "lib/libc/include/any-darwin-any"]
 POINTER_AUTH = ("-fptrauth-calls", "-fptrauth-returns", "-fptrauth-intrinsics")

@@ -1,7 +1,7 @@
 """Runs a program with every function of one image patched, by tests/patch/everything.c."""
 
 import functools
-import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import harness
@@ -24,8 +24,9 @@ def figures(line: str) -> dict[str, int]:
     return {name: int(value) for name, value in (word.split("=") for word in line.split())}
 
 
-def run(executable: Path, **settings: str) -> tuple[str, dict[str, int]]:
+def run(executable: Path, launcher: Sequence[str] = (), **settings: str) -> tuple[str, dict[str, int]]:
     """What the program printed, and the figures of the patching."""
-    preload = {"QEMU_SET_ENV": f"LD_PRELOAD={library()}"} if harness.EMULATOR else {"LD_PRELOAD": str(library())}
-    result = harness.run(executable, env={**os.environ, **preload, "PATCH_MODULE": "4Busy", **settings})
+    variables = [f"{name}={value}" for name, value in {"PATCH_MODULE": "4Busy", **settings}.items()]
+    preload = f"{'QEMU_SET_ENV=' if harness.EMULATOR else ''}LD_PRELOAD={library()}"
+    result = harness.tool(*launcher, "env", preload, *variables, *harness.command(executable))
     return result.stdout, figures(result.stderr.splitlines()[-1])

@@ -60,6 +60,11 @@ def _modules(arch):
     return _cached(arch, [], build)
 
 
+def frontend_with_sdk(arch):
+    """The start of a command that compiles Swift for `arch` against the small standard library."""
+    return [*_frontend(arch), "-I", _modules(arch)]
+
+
 def macho_object(module, source, *flags, arch="arm64"):
     """Compiles one Swift file, which may import UIKit. `arch` may also be arm64e, which cannot be linked here."""
 

@@ -30,7 +30,7 @@ def patch_everything(level: str) -> None:
     expected = harness.run(program).stdout
     print(f"every function of a {level} -static-stdlib program that uses Foundation")
     for title, settings in ("alone", {}), ("with a thread", {"PATCH_THREADS": "1"}):
-        runs = [everything.run(program, **settings) for _ in range(ROUNDS)]
+        runs = [everything.run(program, (), **settings) for _ in range(ROUNDS)]
         assert all(output == expected for output, _ in runs), "the program's output changed"
         best = min((figures for _, figures in runs), key=lambda figures: figures["prepare_ns"] + figures["commit_ns"])
         taken = best["prepare_ns"] + best["commit_ns"]

@@ -20,10 +20,15 @@ bool tl_single_threaded(void) {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t fork_handlers = PTHREAD_ONCE_INIT;
 static _Thread_local unsigned depth;
+static int cancel_state; ///< The holder's own, which is put off so that no change is left half made.
 
 static void take(void) {
-    if (depth++ == 0)
-        pthread_mutex_lock(&mutex);
+    if (depth++ > 0)
+        return;
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    pthread_mutex_lock(&mutex);
+    cancel_state = state;
 }
 
 static void guard_forks(void) {
@@ -36,6 +41,9 @@ void tl_lock(void) {
 }
 
 void tl_unlock(void) {
-    if (--depth == 0)
-        pthread_mutex_unlock(&mutex);
+    if (--depth > 0)
+        return;
+    int state = cancel_state;
+    pthread_mutex_unlock(&mutex);
+    pthread_setcancelstate(state, &state);
 }

@@ -44,15 +44,20 @@ talon_status tl_writes_protection(tl_writes *writes, uintptr_t address, unsigned
             return TALON_OK;
         }
     }
-    if (!writes->asking)
-        TL_TRY(tl_regions_open(&writes->regions, error));
-    writes->asking = true;
     tl_region region;
-    *protection = 0;
-    if (tl_regions_seek(&writes->regions, address, &region) && region.start <= address) {
-        writes->known[writes->next_known++ % TL_COUNT(writes->known)] = region;
-        *protection = region.protection;
+    bool mapped = writes->asking && tl_regions_seek(&writes->regions, address, &region) && region.start <= address;
+    if (!mapped) {
+        // A list that is read as text may be older than a page that this commit has mapped.
+        if (writes->asking)
+            tl_regions_close(&writes->regions);
+        writes->asking = false;
+        TL_TRY(tl_regions_open(&writes->regions, error));
+        writes->asking = true;
+        mapped = tl_regions_seek(&writes->regions, address, &region) && region.start <= address;
     }
+    if (mapped)
+        writes->known[writes->next_known++ % TL_COUNT(writes->known)] = region;
+    *protection = mapped ? region.protection : 0;
     return TALON_OK;
 }
 

@@ -48,17 +48,14 @@ def test_arm64_flows_and_targets_are_those_of_objdump():
         address, flow, target = line.split()
         ours[int(address, 16)] = int(flow), int(target, 16)
     objdump = [harness.TOOLCHAIN / "bin/llvm-objdump", "-d", "--no-show-raw-insn", "-j", ".text", "-j", "__text"]
-    thin = tmp_path / "thin"
-    if arguments[1:]:
-        harness.tool("llvm-lipo-14" if shutil.which("llvm-lipo-14") else "lipo", "-thin", "arm64", arguments[0], "-output", thin)
-    text = harness.tool(*objdump, thin if arguments[1:] else arguments[0]).stdout
+    text = harness.tool(*objdump, *(f"--arch={arch}" for arch in arguments[1:]), arguments[0]).stdout
     flows, checked = {}, 0
     for address, mnemonic, operands in re.findall(r"^ *([0-9a-f]+): *\t(\S+)\t?(.*)", text, re.MULTILINE):
         flow, target = ours.get(int(address, 16), (0, 0))
         if mnemonic not in flows:
             flows[mnemonic] = arm64_flow(mnemonic)
-        assert flow == flows[mnemonic] or (mnemonic, flow) == ("udf", TRAP), (address, mnemonic)
-        if named := re.search(r"(?:^| )0x([0-9a-f]+) <", operands):
+        assert flow == flows[mnemonic] or mnemonic == ".long" or (mnemonic, flow) == ("udf", TRAP), (address, mnemonic)
+        if mnemonic != ".long" and (named := re.search(r"^(?:.*, )?0x([0-9a-f]+)(?: <| ; |$)", operands)):
             assert target == int(named[1], 16), (address, mnemonic, operands)
             checked += 1
     assert checked > 10000

@@ -11,5 +11,5 @@ foreach(test entry threads transaction denied)
   endif()
 endforeach()
 target_link_options(patch_transaction_test PRIVATE
-  -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap,--wrap=mprotect)
+  -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap,--wrap=mprotect,--wrap=ioctl)
 talon_skip_test(patch_denied_test ON arm64 valgrind BECAUSE "an emulator itself needs to write code")

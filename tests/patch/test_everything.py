@@ -32,3 +32,9 @@ def test_a_library_of_the_toolchain(library, threads):
 @pytest.mark.parametrize(("level", "least"), [("-O", 0.999), ("-Osize", 0.99)])
 def test_a_static_program(level, least, threads):
     check(everything.program(level, "-static-stdlib"), least, **threads)
+
+
+@pytest.mark.skipif(bool(harness.EMULATOR), reason="the emulator chooses the addresses")
+def test_with_threads_at_the_top_of_the_address_space():
+    """A debugger loads libraries there, where most jumps that keep their last bytes have nowhere to go."""
+    check(everything.program("-Osize"), 0.999, launcher=["setarch", "-R"], PATCH_IMAGE="libswiftCore", PATCH_THREADS="1")

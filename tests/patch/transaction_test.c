@@ -30,6 +30,15 @@ FAILING(void *, mmap, MAP_FAILED, false, (void *at, size_t size, int protection,
         size, protection, flags, file, offset)
 FAILING(int, mprotect, -1, true, (void *at, size_t size, int protection), at, size, protection)
 
+static bool kernel_is_old;
+
+int __real_ioctl(int file, unsigned long request, void *argument);
+int __wrap_ioctl(int file, unsigned long request, void *argument);
+int __wrap_ioctl(int file, unsigned long request, void *argument) {
+    errno = ENOTTY;
+    return kernel_is_old ? -1 : __real_ioctl(file, request, argument);
+}
+
 static const void **page_with(int protection) {
     const void **page = tl_pages_map(tl_page_size(), 0, 0, 0);
     assert_int_equal(mprotect(page, tl_page_size(), protection), 0);
@@ -176,6 +185,34 @@ static void protection_changes_may_fail_for_good(void **state) {
     stays_broken = protections_only = false;
 }
 
+static void it_all_works_where_the_list_of_mappings_is_read_as_text(void **state) {
+    kernel_is_old = true;
+    assert_int_equal(in_child(fail_one_call, WITH_THREAD - 1), ALL_CALLS_PASSED);
+#ifndef TESTS_EMULATED
+    assert_int_equal(in_child(fail_one_call, 2 * WITH_THREAD - 1), ALL_CALLS_PASSED);
+#endif
+    stores_happen_in_order_and_each_page_keeps_its_protection(state);
+    kernel_is_old = false;
+}
+
+#ifndef TESTS_EMULATED
+static void *patch_as_orphan(void *main_thread) {
+    pthread_join((pthread_t)main_thread, NULL);
+    usleep(20000);
+    _exit(fail_one_call(WITH_THREAD - 1));
+}
+
+static int end_main_thread(long unused) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, patch_as_orphan, (void *)pthread_self());
+    pthread_exit(NULL);
+}
+
+static void it_all_works_after_the_main_thread_has_ended(void **state) {
+    assert_int_equal(in_child(end_main_thread, 0), ALL_CALLS_PASSED);
+}
+#endif
+
 /// Returns the scratch register, where a thunk leaves its record.
 long scratch_register(void);
 #ifdef __x86_64__
@@ -215,6 +252,10 @@ int main(void) {
         // These come first, so that their children start with nothing prepared.
         cmocka_unit_test(each_allocation_and_protection_change_may_fail),
         cmocka_unit_test(protection_changes_may_fail_for_good),
+        cmocka_unit_test(it_all_works_where_the_list_of_mappings_is_read_as_text),
+#ifndef TESTS_EMULATED
+        cmocka_unit_test(it_all_works_after_the_main_thread_has_ended),
+#endif
         cmocka_unit_test(stores_happen_in_order_and_each_page_keeps_its_protection),
         cmocka_unit_test(one_bad_step_stops_them_all),
         cmocka_unit_test(thunks_give_their_own_record_and_lie_in_reach),

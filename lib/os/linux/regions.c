@@ -21,13 +21,15 @@ enum {
 
 #define MAP_QUERY _IOC(_IOC_READ | _IOC_WRITE, 'f', 17, FULL_QUERY_SIZE)
 
-talon_status tl_regions_open(tl_regions *regions, talon_error *error) {
+static void rewind_text(tl_regions *regions) {
     regions->current = (tl_region){0};
     regions->passed = regions->used = regions->filled = 0;
+}
+
+talon_status tl_regions_open(tl_regions *regions, talon_error *error) {
+    rewind_text(regions);
     regions->parsing = false;
-    // Once the main thread has ended, /proc/self shows no mappings. Emulators know only that name.
-    const bool orphaned = access("/proc/self/exe", F_OK) != 0;
-    regions->file = open(orphaned ? "/proc/thread-self/maps" : "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    regions->file = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
     if (regions->file < 0)
         return tl_fail_errno(error, "cannot ask how pages are protected, for which /proc must be mounted");
     return TALON_OK;
@@ -89,8 +91,15 @@ static bool next_line(tl_regions *regions, tl_mapped_file *file) {
 static bool seek_in_text(tl_regions *regions, uintptr_t address, tl_mapped_file *file) {
     if (address < regions->passed) {
         lseek(regions->file, 0, SEEK_SET);
-        regions->current = (tl_region){0};
-        regions->passed = regions->used = regions->filled = 0;
+        rewind_text(regions);
+    }
+    if (!regions->current.end && !next_line(regions, file)) {
+        // Once the main thread has ended, /proc/self shows nothing. Emulators know only that name.
+        const int own = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+        if (own < 0)
+            return false;
+        close(regions->file);
+        regions->file = own;
     }
     while (regions->current.end <= address)
         if (!next_line(regions, file))
