@@ -59,7 +59,11 @@ def check(target: Target, folder: Path) -> bool:
     probe = folder / "probe.c"
     probe.write_text(PROBE)
     expectations = [f"-DEXPECT_POINTER_AUTH={int(bool(target.flags))}", f"-DEXPECT_IOS={int('ios' in target.triple)}"]
-    sources = [probe, *sorted(ROOT.glob("lib/**/*.[cS]")), *(sorted(ROOT.glob("agent/*.c")) if target.linked_as else [])]
+    sources = [
+        probe,
+        *sorted(ROOT.glob("lib/**/*.[cS]")),
+        *(sorted(ROOT.glob("agent/*.c")) if target.linked_as else []),
+    ]
     objects = [folder / f"{index}-{source.stem}.o" for index, source in enumerate(sources)]
     compiler = ["clang", "-target", target.triple, *target.flags, *HEADERS, *FLAGS, *WARNINGS, *expectations]
     with ThreadPoolExecutor(int(os.environ.get("JOBS", os.cpu_count() or 1))) as pool:

@@ -48,7 +48,9 @@ def small_commits() -> None:
     program = harness.cc(harness.BUILD / "bench_commits", "-O2", "-pthread", *includes, *sources)
     figures = everything.figures(harness.run(program).stdout)
     commit, floor = figures["commit_ns"] / 1e3, figures["floor_ns"] / 1e3
-    print(f"a commit to three code pages and a read-only data page: {commit:.1f} µs, {commit / floor:.2f}x its mprotects")
+    print(
+        f"a commit to three code pages and a read-only data page: {commit:.1f} µs, {commit / floor:.2f}x its mprotects"
+    )
     print(
         f"{figures['cycles']} installs and removals while eight threads call, on {os.cpu_count()} cores:"
         f" {figures['wall_ns'] / 1e9:.1f} s, of which the patching thread ran {figures['own_ns'] / 1e9:.1f} s"

@@ -18,7 +18,7 @@ enum {
 };
 
 #define ON_ITS_OWN_PAGE(name)                                                                                          \
-    static __attribute__((noinline, aligned(16384))) long name(long value) {                                          \
+    static __attribute__((noinline, aligned(16384))) long name(long value) {                                           \
         return labs(value) + (long)__builtin_frame_address(0) % 2 + __LINE__;                                          \
     }
 
@@ -84,7 +84,8 @@ int main(void) {
     const uint64_t committed = own_time();
     for (int round = 0; round < ROUNDS; round++)
         change_protections();
-    printf("commit_ns=%zu floor_ns=%zu ", (size_t)(committed - start) / ROUNDS, (size_t)(own_time() - committed) / ROUNDS);
+    printf("commit_ns=%zu floor_ns=%zu ", (size_t)(committed - start) / ROUNDS,
+           (size_t)(own_time() - committed) / ROUNDS);
 
     pthread_t threads[CALLERS];
     for (int i = 0; i < CALLERS; i++)

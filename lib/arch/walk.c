@@ -22,7 +22,7 @@ typedef struct sweep {
     uint64_t furthest; ///< The last address that is known to be in the function.
     bool framed;       ///< The stack pointer is below its value at the entry.
     bool ever_framed;
- uint64_t last_call; ///< The end of this block's last call, if nothing known lies past it.
+    uint64_t last_call; ///< The end of this block's last call, if nothing known lies past it.
     bool just_pushed, framed_before_push;
     size_t doubt_count, table_count;
     uint64_t doubts[MAX_DOUBTS]; ///< Forward targets of branches that were made with no frame.

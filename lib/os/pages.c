@@ -96,7 +96,7 @@ void tl_pages_unmap(void *pages, size_t size) {
 }
 
 talon_status tl_pages_seal(void *pages, size_t size, talon_error *error) {
-    #ifdef __APPLE__
+#ifdef __APPLE__
     // There the call may succeed, and running the code then kills the process.
     if (!tl_code_writable())
         return tl_fail(error, TALON_ERROR_SYSTEM, "the system does not let this process make code");

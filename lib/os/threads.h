@@ -39,10 +39,12 @@ static inline bool tl_spans_contain(const tl_span *TALON_NULLABLE spans, size_t 
     return low < count && spans[low].after < address;
 }
 
-enum { TL_HOLD_MILLISECONDS = 2000 };
+enum {
+    TL_HOLD_MILLISECONDS = 2000
+};
 
 /// Waits until no other thread is in, or about to return into, any of the sorted `spans`, whose ways in the caller has
-/// barred. Fails after TL_HOLD_MILLISECONDS.
+/// barred. Fails if one stays there for TL_HOLD_MILLISECONDS.
 ///
 /// Where tl_pages_open() gives drafts, it also stops every other thread, so that the drafts appear at one moment. So
 /// from success until tl_threads_release() the caller takes no lock, and nothing from the heap.

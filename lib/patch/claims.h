@@ -12,10 +12,10 @@ typedef struct tl_claim {
     struct tl_claim *TALON_NULLABLE next;
     tl_entry *owner;
     uintptr_t address;
-    uint8_t size;                         ///< How many bytes are replaced.
-    uint8_t span;                         ///< Those, and the ones after them that must not change. 0 if lapsed.
+    uint8_t size;     ///< How many bytes are replaced.
+    uint8_t span;     ///< Those, and the ones after them that must not change. 0 if lapsed.
     uint8_t borrowed; ///< From `size` up to here, the bytes are those of a supporting plan, which may replace them.
- bool replaced;                        ///< Whether they are replaced now.
+    bool replaced;    ///< Whether they are replaced now.
     uint8_t original[TL_DIVERSION_LIMIT]; ///< All of the span.
 } tl_claim;
 

@@ -162,7 +162,7 @@ static talon_status create(uintptr_t address, size_t size, tl_entry **result, tl
     TL_TRY(move_window(&draft, study, error));
     *entry = draft;
     entry->next = bucket->entries;
-bucket->entries = entry;
+    bucket->entries = entry;
     if (entry->extent > TL_WINDOW_BYTES)
         looping.items[looping.count++] = entry;
     *result = entry;
@@ -208,7 +208,8 @@ static talon_status prepare(uintptr_t address, size_t size, tl_entry **result, t
     talon_status status = tl_entry_obtain(address, size, &entry, &study, &studied, error);
     // Now, and not in a commit, is when one function can be refused by itself.
     if (status == TALON_OK)
-        status = tl_plan_choose(entry, (tl_needs){tl_single_threaded(), .study = studied ? &study : NULL}, &plan, error);
+        status =
+            tl_plan_choose(entry, (tl_needs){tl_single_threaded(), .study = studied ? &study : NULL}, &plan, error);
     if (studied)
         tl_study_end(&study);
     *result = status == TALON_OK ? entry : NULL;

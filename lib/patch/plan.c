@@ -93,8 +93,8 @@ static talon_status find_support(search *s, tl_needs needs) {
     tl_entry *next;
     tl_plan *plan;
     needs.study = NULL;
-    talon_status status = needs.depth++ < MAX_SUPPORTS ? tl_entry_obtain(s->end, 0, &next, NULL, NULL, NULL)
-                                                       : TALON_ERROR_UNPATCHABLE;
+    talon_status status =
+        needs.depth++ < MAX_SUPPORTS ? tl_entry_obtain(s->end, 0, &next, NULL, NULL, NULL) : TALON_ERROR_UNPATCHABLE;
     if (status == TALON_OK)
         status = tl_plan_choose(next, needs, &plan, NULL);
     if (status == TALON_OK && !plan->landing)
@@ -121,10 +121,11 @@ static talon_status explain(const search *s, const tl_window *window, bool alone
     const char *cause = s->met_claim       ? "the jump of a function beside it needs the same bytes"
                         : s->lacked_memory ? "no padding or free memory lies where a shorter one could go"
                                            : "no padding lies where a shorter one could go";
-    return tl_fail(s->error, TALON_ERROR_UNPATCHABLE,
-                   "there is no room for a jump in the %u byte%s at its start%s, and %s; build it with -O, not -Osize%s",
-                   room, room == 1 ? "" : "s", alone ? "" : " while other threads run", cause,
-                   alone ? "" : ", or hook it before they start");
+    return tl_fail(
+        s->error, TALON_ERROR_UNPATCHABLE,
+        "there is no room for a jump in the %u byte%s at its start%s, and %s; build it with -O, not -Osize%s", room,
+        room == 1 ? "" : "s", alone ? "" : " while other threads run", cause,
+        alone ? "" : ", or hook it before they start");
 }
 
 static talon_status add_plan(tl_entry *entry, const tl_study *study, tl_needs needs, tl_tolerance tolerance,
@@ -163,9 +164,9 @@ static bool can_be_armed(const tl_plan *plan, tl_needs needs) {
         return entry->state.armed == plan;
     return plan->diversion.tolerance >= least_for(entry, needs) && claim_fits(&plan->site, needs.edits) &&
            (!plan->island || claim_fits(plan->island, needs.edits)) &&
-           (!plan->support || (tl_entry_hash(plan->support->site.owner, needs.edits) ==
-                                   plan->support->site.owner->state.hash &&
-                               can_be_armed(plan->support, needs)));
+           (!plan->support ||
+            (tl_entry_hash(plan->support->site.owner, needs.edits) == plan->support->site.owner->state.hash &&
+             can_be_armed(plan->support, needs)));
 }
 
 static tl_plan *find_plan(const tl_entry *entry, tl_needs needs, tl_tolerance tolerance) {
@@ -203,8 +204,8 @@ talon_status tl_plan_choose(tl_entry *entry, tl_needs needs, tl_plan **plan, tal
 
 talon_status tl_plan_aim(tl_entry_state *state, talon_error *error) {
     tl_plan *plan = state->armed;
-    const bool straight = !state->supports && !plan->diversion.undo &&
-                          tl_interval_contains(plan->diversion.reach, state->destination);
+    const bool straight =
+        !state->supports && !plan->diversion.undo && tl_interval_contains(plan->diversion.reach, state->destination);
     const talon_status status = straight || plan->landing ? TALON_OK : add_landing(plan, error);
     if (status == TALON_ERROR_UNPATCHABLE)
         return tl_fail(error, status, "no memory is free within reach of a jump from it");

@@ -24,14 +24,14 @@ typedef struct tl_plan {
 typedef struct tl_entry_state {
     tl_plan *TALON_NULLABLE armed;
     uintptr_t destination; ///< 0 while it is armed only as a support.
- uintptr_t target; ///< Of the jump.
- bool supports; ///< The function before rests on the jump.
-    uint64_t hash; ///< Of the `extent` bytes, to tell when other code has taken their place.
+    uintptr_t target;      ///< Of the jump.
+    bool supports;         ///< The function before rests on the jump.
+    uint64_t hash;         ///< Of the `extent` bytes, to tell when other code has taken their place.
 } tl_entry_state;
 
 struct tl_entry {
     tl_entry *TALON_NULLABLE next; ///< In its bucket, the newest first.
-uintptr_t address, original;
+    uintptr_t address, original;
     uint32_t size;       ///< Of the function.
     uint32_t extent;     ///< From the entry to the end of its last moved instruction.
     uint32_t moved_size; ///< What is set aside at `original`.
@@ -69,8 +69,6 @@ talon_status tl_entry_emit(const tl_entry *entry, const tl_study *study, uint8_t
 /// Steps through the entries that have moved any byte of `edit`. Start `position` at 0.
 tl_entry *TALON_NULLABLE tl_entry_next_over(const tl_edit *edit, size_t *position);
 
-
-
 /// Finds the entry at `address`, or makes it and moves its window. If `study` is not null and the entry is new, that
 /// is left begun, and `*studied` is set.
 talon_status tl_entry_obtain(uintptr_t address, size_t size, tl_entry *TALON_NULLABLE *TALON_NONNULL entry,
@@ -89,7 +87,8 @@ typedef struct tl_needs {
 talon_status tl_plan_choose(tl_entry *entry, tl_needs needs, tl_plan *TALON_NULLABLE *TALON_NONNULL plan,
                             talon_error *TALON_NULLABLE error);
 
-/// Sets `state->target` to what the armed plan's jump must go to: the destination itself, or the landing, which it adds.
+/// Sets `state->target` to what the armed plan's jump must go to: the destination itself, or the landing, which it
+/// adds.
 talon_status tl_plan_aim(tl_entry_state *state, talon_error *TALON_NULLABLE error);
 
 /// Forgets the jump of an entry whose library has been unloaded, and perhaps loaded anew. `mapped` says whether there

@@ -151,7 +151,7 @@ static talon_status take_out(commit *c, tl_plan *plan, uintptr_t destination, bo
     if (!plan->support)
         return TALON_OK;
     TL_TRY(add_barrier(c, plan));
-return take_out(c, plan->support, plan->support->site.owner->state.destination, false);
+    return take_out(c, plan->support, plan->support->site.owner->state.destination, false);
 }
 
 static talon_status disarm(commit *c, tl_entry *entry) {
@@ -166,7 +166,8 @@ static talon_status try_to_arm(commit *c, tl_entry *entry, uintptr_t destination
     if (!destination)
         return tl_fail(c->error, TALON_ERROR_ARGUMENT, "its new destination is null");
     if (!entry->state.armed && (!loaded || tl_entry_hash(entry, &c->edits) != entry->state.hash))
-        return tl_fail(c->error, TALON_ERROR_UNPATCHABLE, "its code has been unloaded or changed since it was prepared");
+        return tl_fail(c->error, TALON_ERROR_UNPATCHABLE,
+                       "its code has been unloaded or changed since it was prepared");
     tl_plan *plan;
     TL_TRY(tl_plan_choose(entry, (tl_needs){c->writes.alone, &c->edits, .study = NULL}, &plan, c->error));
     return put_in(c, plan, destination, entry->state.supports);

@@ -13,7 +13,7 @@ typedef enum tl_write_kind {
     TL_WRITE_COVER,       ///< A jump over several instructions, which other threads must leave first.
     TL_WRITE_UNCOVER,     ///< Those instructions again. Threads then enter them, so this cannot be taken back.
     TL_WRITE_VACATED,     ///< Code that nothing leads to any more, once other threads have left it.
-TL_WRITE_BARRIER, ///< No bytes: every core sees the code written before it ahead of any written after.
+    TL_WRITE_BARRIER,     ///< No bytes: every core sees the code written before it ahead of any written after.
 } tl_write_kind;
 
 enum {

@@ -165,7 +165,8 @@ static void retarget(const tl_text_view *code, void *bytes, const tl_reference *
 }
 
 static void a_shortened_arm64_pair_is_lengthened_and_shortened_again(void **state) {
-    const uint32_t by_lld[] = {NOP, 0x10008000, RET}, by_ld64[] = {0x10008000, NOP, RET}, load[] = {NOP, 0x58008000, RET};
+    const uint32_t by_lld[] = {NOP, 0x10008000, RET}, by_ld64[] = {0x10008000, NOP, RET},
+                   load[] = {NOP, 0x58008000, RET};
     const uint32_t *const originals[] = {by_lld, by_ld64, load};
     for (size_t i = 0; i < 3; i++) {
         uint32_t words[3];

@@ -20,8 +20,12 @@ static const void *read_image(const void *context, uint64_t address, uint64_t si
 }
 
 static tl_text_view view_of(tl_range range) {
-    return (tl_text_view){image->memory->target.cpu, tl_memory_bytes(image->memory, range.start, range.size),
-                          range.start, range.size, read_image, image->memory};
+    return (tl_text_view){image->memory->target.cpu,
+                          tl_memory_bytes(image->memory, range.start, range.size),
+                          range.start,
+                          range.size,
+                          read_image,
+                          image->memory};
 }
 
 static int compare_ranges(const void *left, const void *right) {

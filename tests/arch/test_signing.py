@@ -52,7 +52,8 @@ def signed_slots(assembly, table):
 
 def words_of(assembly, record):
     """The 32-bit fields of a descriptor, as text."""
-    return re.search(rf"^{re.escape(record)}:\n((?:\t\.long.*\n)+)", assembly, re.MULTILINE)[1].split("\t.long")[1:]
+    lines = re.search(rf"^{re.escape(record)}:\n((?:\t\.long.*\n)+)", assembly, re.MULTILINE)[1].splitlines()
+    return [line.split()[1] for line in lines]
 
 
 def flags_of(assembly, method):

@@ -47,8 +47,8 @@ static inline verdict judge(const tl_text_view *code, uint64_t address, size_t *
     if (!they_decode || !we_decode)
         return they_decode ? ONLY_WE_REFUSE : we_decode ? ONLY_ZYDIS_REFUSES : BOTH_REFUSE;
     const bool branches = theirs.raw.imm[0].is_relative;
-    const bool names_memory = theirs.attributes & ZYDIS_ATTRIB_HAS_MODRM && theirs.raw.modrm.mod == 0 &&
-                              theirs.raw.modrm.rm == 5;
+    const bool names_memory =
+        theirs.attributes & ZYDIS_ATTRIB_HAS_MODRM && theirs.raw.modrm.mod == 0 && theirs.raw.modrm.rm == 5;
     const int64_t distance = branches ? theirs.raw.imm[0].value.s : theirs.raw.disp.value;
     const bool same_target = branches || names_memory ? ours.operand != TL_OPERAND_NONE &&
                                                             ours.target == address + theirs.length + (uint64_t)distance

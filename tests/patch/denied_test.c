@@ -30,7 +30,8 @@ static int deny_and_check(long armed_before) {
         assert_refused(disarm(entry), TALON_ERROR_SYSTEM, "refuses to let Talon change the code");
         assert_int_equal(framed(3, 4), 7);
     } else {
-        assert_refused(tl_entry_prepare(framed, 0, &entry, &error), TALON_ERROR_UNPATCHABLE, "does not let this process");
+        assert_refused(tl_entry_prepare(framed, 0, &entry, &error), TALON_ERROR_UNPATCHABLE,
+                       "does not let this process");
         assert_ok(tl_transaction_commit(&transaction, &error));
         assert_true(forms_are_intact());
     }

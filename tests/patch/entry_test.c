@@ -71,7 +71,8 @@ static void code_that_cannot_be_patched_is_refused_with_the_reason(void **state)
     assert_refused(tl_entry_prepare(&frame_count, 0, &entry, &error), TALON_ERROR_UNPATCHABLE, "no readable code");
     assert_refused(tl_entry_prepare(data, 1 << 30, &entry, &error), TALON_ERROR_UNPATCHABLE, "limit of 16 MB");
 #ifdef __x86_64__
-    assert_refused(tl_entry_prepare(unknown_instruction, 0, &entry, &error), TALON_ERROR_UNPATCHABLE, "offset 1 (06 c3");
+    assert_refused(tl_entry_prepare(unknown_instruction, 0, &entry, &error), TALON_ERROR_UNPATCHABLE,
+                   "offset 1 (06 c3");
     assert_refused(tl_entry_prepare(breakpoint, 0, &entry, &error), TALON_ERROR_UNPATCHABLE, "breakpoint");
 #endif
     assert_true(forms_are_intact());

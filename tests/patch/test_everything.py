@@ -37,4 +37,6 @@ def test_a_static_program(level, least, threads):
 @pytest.mark.skipif(bool(harness.EMULATOR), reason="the emulator chooses the addresses")
 def test_with_threads_at_the_top_of_the_address_space():
     """A debugger loads libraries there, where most jumps that keep their last bytes have nowhere to go."""
-    check(everything.program("-Osize"), 0.999, launcher=["setarch", "-R"], PATCH_IMAGE="libswiftCore", PATCH_THREADS="1")
+    check(
+        everything.program("-Osize"), 0.999, launcher=["setarch", "-R"], PATCH_IMAGE="libswiftCore", PATCH_THREADS="1"
+    )

@@ -28,9 +28,13 @@ static void *call_for_ever(void *code) {
     const long expected = original(3, 4);
     for (unsigned calls = 1; !stopping; calls++) {
         wrong += ((function *)code)(3, 4) != expected;
+#ifdef TESTS_EMULATED
         // Valgrind runs one thread at a time, and does not take turns by itself.
         if (calls % 4096 == 0)
             sched_yield();
+#else
+        (void)calls;
+#endif
     }
     return NULL;
 }
@@ -82,7 +86,8 @@ static void eight_threads_call_while_hooks_come_and_go(void **state) {
 }
 
 static void *sleep_through(void *result) {
-    *(int *)result = poll(NULL, 0, 300) == 0 && nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL) == 0 ? 0 : errno;
+    *(int *)result =
+        poll(NULL, 0, 300) == 0 && nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL) == 0 ? 0 : errno;
     stopping = true;
     return NULL;
 }

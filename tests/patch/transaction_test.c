@@ -231,7 +231,8 @@ static int check_thunks(long count) {
         *(const void **)thunk.record = scratch_register;
         assert_ptr_equal(((long (*)(void))thunk.code)(), thunk.record);
         assert_ptr_equal(tl_thunk_record(thunk.code), thunk.record);
-        assert_true(!near || labs(near - (const char *)thunk.record) < (TL_HOST_CPU == TALON_CPU_ARM64 ? 112L : 2032) << 20);
+        assert_true(!near || labs(near - (const char *)thunk.record) < (TL_HOST_CPU == TALON_CPU_ARM64 ? 112L : 2032)
+                                                                           << 20);
     }
     assert_null(tl_thunk_record(framed));
     return 0;

@@ -4,7 +4,7 @@
 
 enum {
     FIRST_SAVED = 19,
- CALLER_SAVED = ((1 << FIRST_SAVED) - 1) | 1 << ARM64_LR,
+    CALLER_SAVED = ((1 << FIRST_SAVED) - 1) | 1 << ARM64_LR,
     MAX_PAIR_DISTANCE = 64 << 10,
     MAX_ROW = 256,
 };

@@ -92,8 +92,8 @@ static char read_vector_opcode(parts *p) {
         if (p->opcode == VZERO)
             return '.';
         if (two_byte_forms[p->opcode] == 'J')
- return 'x'; // Xeon Phi's branches.
-return two_byte_forms[p->opcode] == 'B' ? 'B' : 'm';
+            return 'x'; // Xeon Phi's branches.
+        return two_byte_forms[p->opcode] == 'B' ? 'B' : 'm';
     case MAP_0F38: return 'm';
     case MAP_0F3A: return 'B';
     case MAP_HALF_FLOAT:

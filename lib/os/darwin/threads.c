@@ -9,7 +9,6 @@
 
 enum {
     MILLISECOND = 1000000,
-    
 };
 
 /// The kernel maps the array, so listing takes nothing from the heap.
@@ -46,7 +45,8 @@ static uintptr_t program_counter(thread_act_t thread) {
 #ifdef __x86_64__
     x86_thread_state64_t state;
     mach_msg_type_number_t count = x86_THREAD_STATE64_COUNT;
-    return thread_get_state(thread, x86_THREAD_STATE64, (thread_state_t)&state, &count) == KERN_SUCCESS ? state.__rip : 0;
+    return thread_get_state(thread, x86_THREAD_STATE64, (thread_state_t)&state, &count) == KERN_SUCCESS ? state.__rip
+                                                                                                        : 0;
 #else
     arm_thread_state64_t state;
     mach_msg_type_number_t count = ARM_THREAD_STATE64_COUNT;

@@ -28,7 +28,7 @@
 
 enum {
     MILLISECOND = 1000000,
-    
+
     BATCH = 128,
     STACK_SEARCH = 64 << 10,
 };
@@ -109,46 +109,65 @@ static whereabouts locate(pid_t thread, const tl_span *spans, size_t count) {
 
 typedef struct watched {
     pid_t thread;
-    unsigned advances;
-    uint64_t first_time, last_time;
+    whereabouts place;
+    uint64_t total_then, user_then; ///< Its times when it was first seen running; 0 before.
 } watched;
 
-/// A running thread has left a few straight instructions once its time in user mode has gone up again and again.
-static bool has_left(watched *w, const tl_span *spans, size_t count) {
+/// False if the thread has ended.
+static bool read_times(pid_t thread, uint64_t *total, uint64_t *user) {
     enum {
         THREAD_USER_TIME = 5,
-        ADVANCES = 3 ///< The first only sets the start.
+        THREAD_TOTAL_TIME = 6
     };
-    struct timespec time;
-    if (syscall(SYS_clock_gettime, (clockid_t)(~(unsigned)w->thread << 3 | THREAD_USER_TIME), &time) != 0)
-        return errno == EINVAL; // It has ended.
-    const whereabouts place = locate(w->thread, spans, count);
-    if (place != RUNNING) {
-        w->advances = 0;
-        return place == OUTSIDE;
+    uint64_t *const results[] = {user, total};
+    for (unsigned kind = THREAD_USER_TIME; kind <= THREAD_TOTAL_TIME; kind++) {
+        struct timespec time = {0};
+        if (syscall(SYS_clock_gettime, (clockid_t)(~(unsigned)thread << 3 | kind), &time) != 0 && errno == EINVAL)
+            return false;
+        *results[kind - THREAD_USER_TIME] = (uint64_t)time.tv_sec * 1000 * MILLISECOND + (uint64_t)time.tv_nsec + 1;
     }
-    const uint64_t now = (uint64_t)time.tv_sec * 1000 * MILLISECOND + (uint64_t)time.tv_nsec;
-    if (!w->advances)
-        w->first_time = now;
-    w->advances += !w->advances || now != w->last_time;
-    w->last_time = now;
-    return w->advances >= ADVANCES && now - w->first_time >= MILLISECOND;
+    return true;
+}
+
+/// A thread that keeps running has left a few straight instructions once it has had some time on a core. All of that
+/// could have gone on one page fault, so it must also have been caught in user mode, which a timer samples, or have had
+/// far longer than a fault takes.
+static bool has_left(watched *w, const tl_span *spans, size_t count) {
+    enum {
+        SOME_TIME = MILLISECOND / 5,
+        LONG_TIME = 50 * MILLISECOND
+    };
+    uint64_t total, user;
+    if (!read_times(w->thread, &total, &user))
+        return true;
+    w->place = locate(w->thread, spans, count);
+    if (w->place != RUNNING || !w->total_then) {
+        w->total_then = w->place == RUNNING ? total : 0;
+        w->user_then = user;
+        return w->place == OUTSIDE;
+    }
+    return total - w->total_then >= (user != w->user_then ? SOME_TIME : LONG_TIME);
 }
 
 static talon_status wait_for(watched *threads, size_t left, const tl_span *spans, size_t count, talon_error *error) {
-    const uint64_t deadline = tl_clock_now() + (uint64_t)TL_HOLD_MILLISECONDS * MILLISECOND;
-    for (;;) {
-        for (size_t i = left; i-- > 0;)
+    enum {
+        PATIENCE_WITH_RUNNERS = 10 ///< A busy machine gives them little time.
+    };
+    for (const uint64_t start = tl_clock_now(); left;) {
+        const uint64_t waited = (tl_clock_now() - start) / MILLISECOND;
+        for (size_t i = left; i-- > 0;) {
             if (has_left(&threads[i], spans, count))
                 threads[i] = threads[--left];
-        if (!left)
-            return TALON_OK;
-        if (tl_clock_now() > deadline)
-            return tl_fail(error, TALON_ERROR_UNPATCHABLE,
-                           "thread %d may have stopped in the instructions to be replaced; try again once it runs",
-                           threads[0].thread);
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = MILLISECOND / 2}, NULL);
+            else if (waited >
+                     (uint64_t)TL_HOLD_MILLISECONDS * (threads[i].place == RUNNING ? PATIENCE_WITH_RUNNERS : 1))
+                return tl_fail(error, TALON_ERROR_UNPATCHABLE,
+                               "thread %d may have stopped in the instructions to be replaced; try again once it runs",
+                               threads[i].thread);
+        }
+        if (left)
+            syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = MILLISECOND / 2}, NULL);
     }
+    return TALON_OK;
 }
 
 static talon_status wait_for_listed(int folder, const tl_span *spans, size_t count, talon_error *error) {
