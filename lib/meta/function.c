@@ -294,8 +294,7 @@ static talon_status find_named(tl_lookup *self, const char *name) {
 talon_status tl_function_find(tl_arena *arena, const tl_image *image, const char *name, tl_function *function,
                               talon_error *error) {
     tl_lookup self = {.arena = arena, .scope = image, .error = error};
-    const talon_status status = find_named(&self, name);
-    tl_lookup_end(&self);
+    const talon_status status = tl_lookup_end(&self, find_named(&self, name));
     if (status == TALON_OK)
         *function = self.found[0];
     return status;
@@ -324,8 +323,7 @@ static talon_status find_member(tl_lookup *self, const talon_type *type, const c
 talon_status tl_function_find_member(tl_arena *arena, const talon_type *type, const char *member, tl_function *function,
                                      talon_error *error) {
     tl_lookup self = {.arena = arena, .error = error};
-    const talon_status status = find_member(&self, type, member);
-    tl_lookup_end(&self);
+    const talon_status status = tl_lookup_end(&self, find_member(&self, type, member));
     if (status == TALON_OK)
         *function = self.found[0];
     return status;
@@ -334,9 +332,7 @@ talon_status tl_function_find_member(tl_arena *arena, const talon_type *type, co
 talon_status tl_function_find_group(tl_arena *arena, const tl_image *image, const char *name,
                                     const tl_function **functions, size_t *count, talon_error *error) {
     tl_lookup self = {.arena = arena, .scope = image, .error = error, .wants_group = true};
-    const talon_status status = find_named(&self, name);
-    tl_lookup_end(&self);
-    TL_TRY(status);
+    TL_TRY(tl_lookup_end(&self, find_named(&self, name)));
     tl_function *copy = tl_arena_array(arena, self.count, sizeof *copy);
     if (!copy)
         return tl_fail_memory(error);
@@ -349,8 +345,7 @@ talon_status tl_function_at(tl_arena *arena, const tl_image *image, tl_address a
                             talon_error *error) {
     tl_lookup self = {.arena = arena, .scope = image, .error = error};
     bool is_found = false;
-    const talon_status status = find_at_symbol(&self, image, address, function, &is_found);
-    tl_lookup_end(&self);
+    const talon_status status = tl_lookup_end(&self, find_at_symbol(&self, image, address, function, &is_found));
     if (status != TALON_OK || is_found)
         return status;
     pick search = {.lookup = &self, .address = address, .function = function};
@@ -364,14 +359,10 @@ talon_status tl_function_at(tl_arena *arena, const tl_image *image, tl_address a
 talon_status tl_function_of_method(tl_arena *arena, const tl_image *image, tl_address owner, tl_address method,
                                    tl_function *function, talon_error *error) {
     tl_lookup self = {.arena = arena, .scope = image, .error = error};
-    const talon_status status = find_of_method(&self, image, owner, method, function);
-    tl_lookup_end(&self);
-    return status;
+    return tl_lookup_end(&self, find_of_method(&self, image, owner, method, function));
 }
 
 talon_status tl_function_for_subclass(tl_arena *arena, tl_address subclass, tl_function *function, talon_error *error) {
     tl_lookup self = {.arena = arena, .error = error};
-    const talon_status status = take_nearest_override(&self, subclass, function);
-    tl_lookup_end(&self);
-    return status;
+    return tl_lookup_end(&self, take_nearest_override(&self, subclass, function));
 }

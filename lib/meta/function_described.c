@@ -40,8 +40,11 @@ static const tl_method_kind witness_roles[] = {
 
 static bool begin_owner(walk *self, tl_address owner) {
     self->name.length = 0;
-    if ((self->only.owner && owner != self->only.owner) ||
-        tl_qualified_name(self->image->memory, owner, &self->name, NULL) != TALON_OK)
+    if (self->only.owner && owner != self->only.owner)
+        return false;
+    const talon_status status = tl_qualified_name(self->image->memory, owner, &self->name, NULL);
+    self->name.failed |= status == TALON_ERROR_NO_MEMORY;
+    if (status != TALON_OK)
         return false;
     tl_text_put(&self->name, '.');
     self->owner_length = self->name.length;
@@ -71,7 +74,7 @@ static bool add_known_name(walk *self, tl_pointer method, tl_hit *hit) {
 static talon_status emit(walk *self, tl_function *function, tl_address implementation, bool is_data) {
     tl_function_set_implementation(function, implementation, is_data);
     function->code.name = tl_text_string(&self->name);
-    if (self->name.failed)
+    if (self->name.failed || self->scratch.failed)
         return tl_fail_memory(self->error);
     if (implementation && tl_image_code_at(self->image, function->code.entry).size == 0)
         return TALON_OK;
@@ -238,7 +241,7 @@ talon_status tl_described_each(const tl_image *image, tl_described_filter filter
                                void *context, talon_error *error) {
     walk self = {.image = image, .only = filter, .visit = visit, .context = context, .error = error};
     talon_status status = visit_all(&self);
-    if (status == TALON_OK && self.name.failed)
+    if (status == TALON_OK && (self.name.failed || self.scratch.failed))
         status = tl_fail_memory(error);
     tl_arena_free(&self.scratch);
     tl_text_free(&self.name);

@@ -194,7 +194,7 @@ static talon_status make_list(listing *self, const tl_code **list, size_t *count
     TL_TRY(sort_starts(self));
     // Pages of this that stay unused are never touched.
     tl_code *codes = tl_arena_alloc(self->arena, (self->starts.count + 1) * sizeof *codes);
-    if (!codes || !tl_arena_alloc(&self->scratch, TL_SYMBOL_SCRATCH_SIZE))
+    if (!codes)
         return tl_fail_memory(self->error);
     size_t taken = 0;
     const start *starts = self->starts.items;
@@ -204,6 +204,8 @@ static talon_status make_list(listing *self, const tl_code **list, size_t *count
         TL_TRY(take_address(self, &starts[first], end - first, &codes[taken]));
         taken += codes[taken].name != NULL;
     }
+    if (self->scratch.failed || self->name.failed)
+        return tl_fail_memory(self->error);
     *list = codes;
     *count = taken;
     return TALON_OK;

@@ -8,11 +8,6 @@
 
 TALON_BEGIN
 
-enum {
-    /// Room to parse any ordinary symbol, so that a failure to parse one is not for want of memory.
-    TL_SYMBOL_SCRATCH_SIZE = 1 << 15
-};
-
 /// A symbol of some image, parsed.
 typedef struct tl_hit {
     const tl_image *image;
@@ -46,7 +41,8 @@ typedef struct tl_lookup {
     size_t count;
 } tl_lookup;
 
-void tl_lookup_end(tl_lookup *self);
+/// Returns `status`, unless memory ran out in a step that could only answer no.
+talon_status tl_lookup_end(tl_lookup *self, talon_status status);
 
 /// Adds to `found` what the name means. It finds nothing, and succeeds, if no symbol fits.
 talon_status tl_lookup_name(tl_lookup *self, const char *name);
@@ -91,6 +87,8 @@ const tl_image *TALON_NULLABLE tl_image_near(const tl_image *near, tl_address ad
 
 /// Reads the symbol of the method or requirement descriptor at `method`, if it has one.
 bool tl_method_symbol(tl_arena *arena, const tl_image *near, tl_pointer method, tl_hit *hit);
+
+bool tl_spelt_alike(const tl_symbol *a, const tl_symbol *b, tl_spelling spelling);
 
 /// The class's record that overrides `method`. False if it has none.
 bool tl_class_find_override(const tl_class_descriptor *cls, tl_address method, tl_override *found);

@@ -58,6 +58,18 @@ void tl_function_set_implementation(tl_function *function, tl_address implementa
     function->code.traits |= is_async ? TL_SYMBOL_ASYNC : 0;
 }
 
+bool tl_spelt_alike(const tl_symbol *a, const tl_symbol *b, tl_spelling spelling) {
+    // Room for any ordinary name, so that the answer does not depend on the heap.
+    char room[2][2048];
+    tl_text first = tl_text_over(room[0], sizeof room[0]), second = tl_text_over(room[1], sizeof room[1]);
+    tl_symbol_name(&first, a, spelling);
+    tl_symbol_name(&second, b, spelling);
+    const bool is_same = strcmp(tl_text_string(&first), tl_text_string(&second)) == 0;
+    tl_text_free(&first);
+    tl_text_free(&second);
+    return is_same;
+}
+
 // From symbols
 
 static uint32_t derivation(const tl_hit *hit) {
@@ -179,13 +191,9 @@ static const tl_node *declared_type(const tl_symbol *symbol) {
 static int likeness(const tl_symbol *symbol, const tl_symbol *base) {
     if ((symbol->traits ^ base->traits) & TL_SYMBOL_STATIC)
         return 0;
-    tl_text own = {0}, other = {0};
-    tl_symbol_name(&own, symbol, TL_SPELL_MEMBER);
-    tl_symbol_name(&other, base, TL_SPELL_MEMBER);
-    const bool same_name = strcmp(tl_text_string(&own), tl_text_string(&other)) == 0;
-    tl_text_free(&own);
-    tl_text_free(&other);
-    return !same_name ? 0 : tl_node_equal(declared_type(symbol), declared_type(base)) ? 2 : 1;
+    return !tl_spelt_alike(symbol, base, TL_SPELL_MEMBER)              ? 0
+           : tl_node_equal(declared_type(symbol), declared_type(base)) ? 2
+                                                                       : 1;
 }
 
 /// How surely the record is the function's. An address settles it, unless the linker folded several functions there or

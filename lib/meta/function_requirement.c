@@ -101,6 +101,8 @@ talon_status tl_requirement_find(tl_arena *arena, const tl_image *scope, tl_addr
     for (const tl_image *image = tl_scope_next(scope, NULL); image && status == TALON_OK;
          image = tl_scope_next(scope, image))
         status = search_image(&search, image, error);
+    if (search.scratch.failed)
+        status = tl_fail_memory(error);
     tl_arena_free(&search.scratch);
     *is_found = search.best != TL_FIT_NONE;
     return status == TALON_OK && *is_found ? make_record(&search, function, error) : status;

@@ -4,22 +4,24 @@
 #include "meta/descriptor.h"
 #include "meta/function_parts.h"
 
-void tl_lookup_end(tl_lookup *self) {
+talon_status tl_lookup_end(tl_lookup *self, talon_status status) {
+    if (self->arena->failed || self->scratch.failed)
+        status = tl_fail_memory(self->error);
     tl_arena_free(&self->scratch);
     TL_ARRAY_FREE(&self->hits);
+    return status;
 }
 
-static bool is_of_namesake(const tl_lookup *self, const tl_hit *hit) {
+static bool is_of_namesake(tl_lookup *self, const tl_hit *hit) {
     tl_address owner = 0;
-    return self->owner && hit->symbol.owner &&
-           tl_descriptor_of_node(hit->image, hit->symbol.owner, &owner, NULL) == TALON_OK && owner &&
-           owner != self->owner;
+    if (self->owner && hit->symbol.owner)
+        self->scratch.failed |=
+            tl_descriptor_of_node(hit->image, hit->symbol.owner, &owner, NULL) == TALON_ERROR_NO_MEMORY;
+    return owner && owner != self->owner;
 }
 
 /// Gathers the symbols of one image that fit. With `family`, it looks only at those that begin as that one does.
 static talon_status collect_from(tl_lookup *self, const tl_image *image, const tl_query *query, const char *family) {
-    if (!self->scratch.blocks && !tl_arena_alloc(&self->scratch, TL_SYMBOL_SCRATCH_SIZE))
-        return tl_fail_memory(self->error);
     tl_family_iterator iterator = tl_family_begin(image, family);
     tl_image_symbol entry;
     while (tl_family_next(&iterator, &entry)) {
@@ -94,16 +96,8 @@ static bool is_in_extension(const tl_symbol *symbol) {
 }
 
 bool tl_is_default_of(const tl_symbol *member, const tl_symbol *requirement) {
-    if (!is_in_protocol(member) || !is_in_protocol(requirement) || !is_in_extension(member) ||
-        is_in_extension(requirement))
-        return false;
-    tl_text own = {0}, other = {0};
-    tl_symbol_name(&own, member, TL_SPELL_TYPED);
-    tl_symbol_name(&other, requirement, TL_SPELL_TYPED);
-    const bool is_same = strcmp(tl_text_string(&own), tl_text_string(&other)) == 0;
-    tl_text_free(&own);
-    tl_text_free(&other);
-    return is_same;
+    return is_in_protocol(member) && is_in_protocol(requirement) && is_in_extension(member) &&
+           !is_in_extension(requirement) && tl_spelt_alike(member, requirement, TL_SPELL_TYPED);
 }
 
 static bool has_default(const tl_hits *hits, const tl_symbol *requirement) {

@@ -365,8 +365,20 @@ static const talon_type *bound_type(const tl_bindings *bindings, const tl_node *
     return bindings->types[index];
 }
 
+bool tl_type_has_unusable_block(const tl_node *node) {
+    if (tl_live_memory.target.objc_interop || tl_node_is_nominal(node))
+        return false;
+    for (size_t i = 0; i < node->count; i++)
+        if (node->child[i] && tl_type_has_unusable_block(node->child[i]))
+            return true;
+    return node->kind == TL_NODE_FUNCTION_TYPE &&
+           (node->variant == TL_CONVENTION_BLOCK || node->variant == TL_CONVENTION_ESCAPING_BLOCK);
+}
+
 static talon_status resolve(resolver *self, const tl_node *node, const talon_type **type) {
     *type = NULL;
+    if (node->kind == TL_NODE_FUNCTION_TYPE && tl_type_has_unusable_block(node))
+        return fail_about(self, TALON_ERROR_UNSUPPORTED, node, "a block has no layout without Objective-C");
     if (node->kind == TL_NODE_PARAMETER) {
         *type = bound_type(self->bindings, node);
         return *type ? TALON_OK : fail_about(self, TALON_ERROR_ARGUMENT, node, "no type was given for this parameter");

@@ -57,6 +57,10 @@ talon_status tl_type_from_descriptor(const void *descriptor,
 talon_status tl_type_from_node(const struct tl_node *node, const tl_bindings *TALON_NULLABLE bindings,
                                const talon_type *TALON_NULLABLE *TALON_NONNULL type, talon_error *TALON_NULLABLE error);
 
+/// Whether the type has a block in it and the process has no Objective-C. The runtime would make its metadata with no
+/// value witnesses, and crash on whatever uses that.
+bool tl_type_has_unusable_block(const struct tl_node *node);
+
 /// The witness table of `type` for the protocol that a demangled tree names. TALON_ERROR_MISMATCH if it doesn't
 /// conform.
 talon_status tl_conformance_from_node(const talon_type *type, const struct tl_node *protocol,

@@ -43,6 +43,8 @@ static bool is_generic(const tl_node *type) {
 }
 
 static talon_status read_holding(const tl_node *type, talon_holding *holding, talon_error *error) {
+    if (tl_type_has_unusable_block(type))
+        return tl_fail(error, TALON_ERROR_UNSUPPORTED, "a block has no layout without Objective-C");
     if (has_thin_element(type))
         return tl_fail(error, TALON_ERROR_UNSUPPORTED,
                        "its tuple has a metatype that takes no room, so it is not laid out as values of its type are");

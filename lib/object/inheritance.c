@@ -36,7 +36,8 @@ static talon_status find_provider(const question *self, tl_address method, const
 static const tl_node *module_of(const question *self, const talon_class *type) {
     tl_namer namer = {.memory = &tl_live_memory, .arena = self->arena};
     const tl_node *node = NULL;
-    tl_context_node(&namer, (tl_pointer){.address = tl_live_descriptor(type)}, &node, NULL);
+    self->arena->failed |= tl_context_node(&namer, (tl_pointer){.address = tl_live_descriptor(type)}, &node, NULL) ==
+                           TALON_ERROR_NO_MEMORY;
     tl_namer_free(&namer);
     while (node && node->kind != TL_NODE_MODULE)
         node = node->child[node->kind == TL_NODE_EXTENSION ? 1 : 0];
@@ -166,5 +167,6 @@ talon_status tl_initializer_find(tl_arena *arena, const talon_class *type, const
             TL_TRY(check_prefix(&self, name, member));
         TL_TRY(tl_function_find_member(arena, type, member, function, error));
     }
-    return check_inherited(&self, function);
+    const talon_status status = check_inherited(&self, function);
+    return arena->failed ? tl_fail_memory(error) : status;
 }

@@ -1,4 +1,5 @@
 #include "expect.h"
+#include "failing.h"
 
 #include "image/live.h"
 #include "meta/class.h"
@@ -230,6 +231,40 @@ static void a_stripped_image_is_listed_through_its_metadata(void **state) {
     }
 }
 
+static void assert_same(const tl_function *a, const tl_function *b) {
+    assert_string_equal(a->code.name, b->code.name);
+    assert_true(a->code.entry == b->code.entry && a->owner == b->owner && a->method == b->method);
+    assert_true(a->relative_count == b->relative_count && a->is_requirement == b->is_requirement);
+}
+
+static void lack_of_memory_never_gives_a_wrong_answer(void **state) {
+    const char *const names[] = {"Catalog.SelfService.price(_:)", "Quick.Express.fetch()",  "Lean.Vault.price(_:)",
+                                 "Catalog.Priced.discount()",     "Lean.Priced.discount()", "Lean.Backroom.method#0"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const tl_function expected = named(names[i]);
+        size_t expected_count, count = 0;
+        const tl_code *list;
+        assert_ok(tl_code_list(&arena, expected.code.image, NULL, &list, &expected_count, &error));
+        for (size_t nth = 1, spare = 0; spare == 0; nth++) {
+            tl_arena own = {0};
+            tl_function found;
+            allocations_until_failure = nth;
+            talon_status status = tl_function_find(&own, NULL, names[i], &found, &error);
+            if (status == TALON_OK)
+                status = tl_code_list(&own, found.code.image, NULL, &list, &count, &error);
+            spare = allocations_until_failure;
+            allocations_until_failure = 0;
+            if (status == TALON_OK) {
+                assert_same(&found, &expected);
+                assert_int_equal(count, expected_count);
+            } else if (status != TALON_ERROR_NO_MEMORY || spare) {
+                fail_msg("%s, allocation %zu: %s", names[i], nth, error.message);
+            }
+            tl_arena_free(&own);
+        }
+    }
+}
+
 static int load(void **state) {
     return !dlopen(TALON_FIXTURES "/libQuick.so", RTLD_NOW) || !dlopen(TALON_FIXTURES "/libLean.so", RTLD_NOW);
 }
@@ -252,6 +287,7 @@ int main(void) {
         cmocka_unit_test(a_file_gives_what_the_process_does),
         cmocka_unit_test(patterns_list_credited_code),
         cmocka_unit_test(a_stripped_image_is_listed_through_its_metadata),
+        cmocka_unit_test(lack_of_memory_never_gives_a_wrong_answer),
     };
     return cmocka_run_group_tests(tests, load, unload);
 }

@@ -50,6 +50,7 @@ static void bad_names_say_what_is_wrong(void **state) {
     assert_refused(talon_type_find("Int & Int", &type, &error), TALON_ERROR_ARGUMENT, "only protocols");
     assert_refused(talon_type_find("", &type, &error), TALON_ERROR_ARGUMENT, "expected a name");
     assert_refused(talon_class_find("Ledger", &type, &error), TALON_ERROR_MISMATCH, "not a class");
+    assert_refused(talon_type_find("$syyXBSgD", &type, &error), TALON_ERROR_UNSUPPORTED, "a block");
     char deep[2001] = {0};
     memset(deep, '[', sizeof deep - 1);
     assert_refused(talon_type_find(deep, &type, &error), TALON_ERROR_LIMIT, "nested");

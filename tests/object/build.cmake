@@ -5,3 +5,4 @@ talon_swift_fixture(Store SOURCES Store.swift FLAGS -O -enable-library-evolution
 talon_swift_fixture(Branch SOURCES Branch.swift FLAGS -O -lStore -Xlinker -rpath -Xlinker ${fixture_dir}
   USED_BY ${object_tests})
 add_dependencies(fixture_Branch fixture_Store)
+target_link_options(object_construction_test PRIVATE "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc")

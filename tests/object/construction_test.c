@@ -1,3 +1,4 @@
+#include "failing.h"
 #include "store.h"
 
 #include <semaphore.h>
@@ -168,6 +169,24 @@ static void counts_are_those_of_the_runtime(void **state) {
     assert_ok(talon_weak_set(&weak, NULL, &error));
 }
 
+static void lack_of_memory_never_changes_the_verdict(void **state) {
+    const char *const types[] = {"Savings", "Loan", "Outsider"}, *const names[] = {"init(doubling:)", "init(doubling:)",
+                                                                                   "init(guess:)"};
+    for (size_t i = 0; i < 3; i++) {
+        const talon_class *type = own_type(types[i]);
+        for (size_t nth = 1, spare = 0; spare == 0; nth++) {
+            talon_initializer *initializer = NULL;
+            allocations_until_failure = nth;
+            const talon_status status = talon_initializer_prepare(type, names[i], NULL, &initializer, &error);
+            spare = allocations_until_failure;
+            allocations_until_failure = 0;
+            if (status != (i == 0 ? TALON_OK : TALON_ERROR_NOT_FOUND) && (status != TALON_ERROR_NO_MEMORY || spare))
+                fail_msg("%s, allocation %zu: %d %s", types[i], nth, status, error.message);
+            talon_initializer_release(initializer);
+        }
+    }
+}
+
 static void another_module_subclasses_and_extends(void **state) {
     load("Branch");
     const char *const names[] = {"init(balance:)", "init(doubling:)", "init(tripling:)", "init(cents:)"};
@@ -190,6 +209,7 @@ int main(void) {
         STORE_TEST(generic_classes_and_initializers_are_bound),
         STORE_TEST(actors_are_made_at_once_or_asynchronously),
         STORE_TEST(bad_input_makes_nothing),
+        STORE_TEST(lack_of_memory_never_changes_the_verdict),
         STORE_TEST(counts_are_those_of_the_runtime),
     };
     const struct CMUnitTest resilient[] = {STORE_TEST(another_module_subclasses_and_extends)};
