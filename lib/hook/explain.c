@@ -44,6 +44,18 @@ static talon_status add_function(const tl_function *function, tl_routes *routes,
     return tl_routes_find_inlined(routes, context, coverage, &in_hook, error);
 }
 
+/// An override may survive only inside the thunk that its slot holds.
+static tl_function as_hooked(const tl_function *function) {
+    tl_function hooked = *function;
+    for (size_t i = 0; !hooked.code.entry && i < function->relative_count; i++)
+        if ((function->relatives[i].traits & TL_SYMBOL_DERIVED) == TL_SYMBOL_VTABLE_THUNK) {
+            hooked.code = function->relatives[i];
+            hooked.is_override = true;
+            hooked.is_deleted = false;
+        }
+    return hooked;
+}
+
 static talon_status explain(const tl_image *image, const char *method, talon_coverage *coverage, talon_error *error) {
     const tl_function *functions;
     size_t count;
@@ -54,8 +66,10 @@ static talon_status explain(const tl_image *image, const char *method, talon_cov
     if (!routes)
         return tl_fail_memory(error);
     // A function with no entry is explained too, so the failure to find one is not passed on.
-    for (size_t i = 0; i < count; i++)
-        tl_routes_locate(&functions[i], &routes[i], NULL);
+    for (size_t i = 0; i < count; i++) {
+        const tl_function function = as_hooked(&functions[i]);
+        tl_routes_locate(&function, &routes[i], NULL);
+    }
     const tl_route_context context = {.companions = routes, .companion_count = count};
     talon_status status = TALON_OK;
     for (size_t i = 0; i < count && status == TALON_OK; i++) {

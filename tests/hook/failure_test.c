@@ -2,6 +2,7 @@
 #include "expect.h"
 
 #include "busy.h"
+#include "failing.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -11,34 +12,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static long countdown = -1;
-
-static bool fails(void) {
-    if (countdown < 0 || countdown-- > 0)
-        return false;
-    errno = ENOMEM;
-    return true;
-}
-
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
 int __real_mprotect(void *address, size_t size, int protection);
 
-void *__wrap_malloc(size_t size) {
-    return fails() ? NULL : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size) {
-    return fails() ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *memory, size_t size) {
-    return fails() ? NULL : __real_realloc(memory, size);
-}
-
 int __wrap_mprotect(void *address, size_t size, int protection) {
-    return fails() ? -1 : __real_mprotect(address, size, protection);
+    if (!allocation_fails())
+        return __real_mprotect(address, size, protection);
+    errno = ENOMEM;
+    return -1;
 }
 
 typedef struct snapshot {
@@ -70,7 +50,7 @@ enum {
 static int attempt(const talon_class *cls, long failing) {
     const snapshot original = take();
     talon_hook *hook;
-    countdown = failing;
+    allocations_until_failure = failing + 1;
     if (talon_replace(cls, NULL, &hook, &error) != TALON_OK &&
         (!is_as(&original, 1) || talon_replace(cls, NULL, &hook, &error) != TALON_OK))
         return BROKEN;
@@ -79,7 +59,7 @@ static int attempt(const talon_class *cls, long failing) {
         return BROKEN;
     if (talon_hook_remove(hook, &error) != TALON_OK && (!is_as(&hooked, 101) || talon_hook_remove(hook, &error)))
         return BROKEN;
-    return !is_as(&original, 1) ? BROKEN : countdown < 0 ? SOUND : NOTHING_FAILED;
+    return !is_as(&original, 1) ? BROKEN : allocations_until_failure == 0 ? SOUND : NOTHING_FAILED;
 }
 
 static int explained(int outcome) {
@@ -110,7 +90,7 @@ static void a_superseding_hook_takes_the_old_ones_place(void **state) {
     assert_ok(replace_class("Busy.Hundred", &old, &error));
     assert_ok(talon_class_find("Busy.Thousand", &cls, &error));
     const talon_replace_options options = {.size = sizeof options, .supersedes = old};
-    countdown = 0;
+    allocations_until_failure = 1;
     assert_refused(talon_replace(cls, &options, &new, &error), TALON_ERROR_NO_MEMORY, "memory");
     assert_int_equal(busy_virtual(1), 101);
     assert_ok(talon_replace(cls, &options, &new, &error));

@@ -1,6 +1,7 @@
 """Inlined, cloned, merged and folded code: a hook fires on every call, or Talon says which it cannot reach."""
 
 import json
+from collections import Counter
 
 import pytest
 from harness import TARGET, corpus, swift_library, talon, using
@@ -58,9 +59,8 @@ def test_the_planner_finds_the_routes_of_methods_from_apples_compiler(name):
         pytest.skip("the corpus of Mach-O files is absent")
     types = json.loads(talon("dump", "--json", binary).stdout)["types"]
     methods = [method for each in types if each["kind"] == "class" for method in each["methods"]]
-    unique = [
-        m for m in methods if sum(other["name"] == m["name"] for other in methods) == 1 and "deleted" not in m["traits"]
-    ]
+    uses = Counter(method["name"] for method in methods)
+    unique = [method for method in methods if uses[method["name"]] == 1 and "deleted" not in method["traits"]]
     for dispatch in ("vtable", "objc"):
         chosen = [method for method in unique if dispatch in method["dispatch"] and method["name"].endswith(")")]
         assert chosen or dispatch == "objc"

@@ -21,6 +21,7 @@ enum {
 static atomic_bool stop;
 static atomic_long wrong, hooked, failures, observed, next_class;
 static long rounds = 400;
+static bool is_instrumented;
 
 static void check(long result) {
     if (result != 1 && result != 101 && result != 1001 && result != 1101)
@@ -101,7 +102,7 @@ static void *instantiate(void *unused) {
 
 static void a_class_that_appears_during_a_removal_is_left_unhooked(void **state) {
     const long all = rounds;
-    rounds = 400;
+    rounds = all < 400 ? all : 400;
     churn(instantiate, 2, 1);
     rounds = all;
     for (long seed = 0; seed < next_class && seed < FRESH_CLASSES; seed++)
@@ -138,9 +139,8 @@ static long resident_kilobytes(void) {
 }
 
 static void memory_stays_flat(void **state) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(TALON_CHECKED_TARGET)
-    skip(); // These keep freed memory for themselves.
-#endif
+    if (is_instrumented)
+        skip(); // Sanitizers and emulators keep memory for themselves.
     const long all = rounds;
     rounds = 3000;
     toggle("Busy.Hundred");
@@ -153,6 +153,11 @@ static void memory_stays_flat(void **state) {
 
 int main(void) {
     const char *scale = getenv("TALON_TEST_SCALE");
+    const char *target = getenv("TALON_TARGET");
+    is_instrumented = target && strcmp(target, "native") != 0 && strcmp(target, "swift-6.0") != 0;
+    // An emulator translates a page again after each write to it.
+    if (is_instrumented)
+        rounds = 24;
     if (scale && strcmp(scale, "full") == 0)
         rounds = 100000 / 4;
     const struct CMUnitTest tests[] = {
