@@ -62,7 +62,8 @@ static closeness compare_names(const char *name, const char *last, const char *f
     if (dot && strcmp(dot + 1, name) == 0)
         return strncmp(full, "Swift.", strlen("Swift.")) == 0 ? STANDARD : WITHOUT_MODULE;
     const size_t prefix = (size_t)(last - name);
-    return prefix > 0 && strncmp(full, name, prefix) == 0 && strchr(full + prefix, '(') ? SAME_ENDS : NO_FIT;
+    return prefix > 0 && strncmp(full, name, prefix) == 0 && strchr(full + prefix, '(') &&
+ strcmp(strrchr(full, '.') + 1, last) == 0 ? SAME_ENDS : NO_FIT;
 }
 
 /// An image lists a generic type again for each of its prespecialisations.
@@ -73,15 +74,24 @@ static bool is_repeat(const name_search *search, tl_address descriptor) {
     return false;
 }
 
+/// Rules most types out by their own name. An imported one goes by another name, which only reading it in full gives.
+static bool may_fit(const name_search *search, const tl_memory *memory, tl_address descriptor, bool is_type) {
+    uint32_t flags;
+    tl_address name_address;
+    if (!tl_memory_u32(memory, descriptor + TL_CONTEXT_FLAGS, &flags) ||
+        !tl_memory_relative(memory, descriptor + TL_CONTEXT_NAME, &name_address))
+        return false;
+    if (is_type && (flags >> TL_CONTEXT_KIND_FLAGS_SHIFT & TL_TYPE_HAS_IMPORT_INFO))
+        return true;
+    const char *name = tl_memory_string(memory, name_address);
+    return name && name[0] == search->last[0] && strcmp(name, search->last) == 0;
+}
+
 static talon_status search_image(name_search *search, const tl_image *image, talon_error *error) {
     const size_t type_count = tl_image_type_count(image), count = declaration_count(image);
     for (size_t i = 0; i < count; i++) {
         const tl_address descriptor = declaration_at(image, type_count, i);
-        tl_address name_address;
-        if (!descriptor || !tl_memory_relative(image->memory, descriptor + TL_CONTEXT_NAME, &name_address))
-            continue;
-        const char *name = tl_memory_string(image->memory, name_address);
-        if (!name || name[0] != search->last[0] || strcmp(name, search->last) != 0 || is_repeat(search, descriptor))
+        if (!descriptor || !may_fit(search, image->memory, descriptor, i < type_count) || is_repeat(search, descriptor))
             continue;
         search->full.length = 0;
         const talon_status status = tl_qualified_name(image->memory, descriptor, &search->full, NULL);
@@ -89,6 +99,9 @@ static talon_status search_image(name_search *search, const tl_image *image, tal
         if (status == TALON_ERROR_NO_MEMORY || search->full.failed)
             return tl_fail_memory(error);
         if (status != TALON_OK || fit == NO_FIT || fit < search->best)
+            continue;
+        // Each image that uses a type from C describes it again.
+        if (fit == search->best && strncmp(tl_text_string(&search->full), "__C.", strlen("__C.")) == 0)
             continue;
         if (fit > search->best)
             search->candidates.count = 0;

@@ -1,5 +1,11 @@
 // Declarations to look up. It is built three ways, under three module names.
 
+#if canImport(Glibc)
+    import Glibc
+#else
+    import Darwin
+#endif
+
 public protocol Priced {
     associatedtype Unit
     func price() -> Int
@@ -87,6 +93,8 @@ private func spellings() -> [(StaticString, Any.Type)] {
         ("Catalog.Box<Catalog.Secret>.Tag", Box<Secret>.Tag.self),
         ("Catalog.Box<Int>.Lid<[String]>", Box<Int>.Lid<[String]>.self),
         ("Catalog.Keyed<String>", Keyed<String>.self),
+        ("__C.timespec", timespec.self),
+        ("div_t", div_t.self),
         ("Int", Int.self),
         ("Int??", Int??.self),
         ("[String: [Int?]]", [String: [Int?]].self),

@@ -149,6 +149,17 @@ public class Node: Named {
     }
 }
 
+public struct Ticket: ~Copyable {
+    public var number: Int = 1
+}
+
+public final class Awkward {
+    public var action: (Int) -> Int = { $0 + 1 }
+    public var ticket: Ticket = Ticket()
+    var hidden: Int = 12
+    public init() {}
+}
+
 // MARK: Pools
 
 public class Particle {
