@@ -63,7 +63,9 @@ static closeness compare_names(const char *name, const char *last, const char *f
         return strncmp(full, "Swift.", strlen("Swift.")) == 0 ? STANDARD : WITHOUT_MODULE;
     const size_t prefix = (size_t)(last - name);
     return prefix > 0 && strncmp(full, name, prefix) == 0 && strchr(full + prefix, '(') &&
- strcmp(strrchr(full, '.') + 1, last) == 0 ? SAME_ENDS : NO_FIT;
+                   strcmp(strrchr(full, '.') + 1, last) == 0
+               ? SAME_ENDS
+               : NO_FIT;
 }
 
 /// An image lists a generic type again for each of its prespecialisations.

@@ -221,6 +221,21 @@ static talon_status check_argument_count(resolver *self, const tl_context *conte
     return TALON_ERROR_ARGUMENT;
 }
 
+/// The runtime would take a type for a number, or a number for a type. `argument` is null for one known to be a type.
+static talon_status check_argument_kind(resolver *self, const tl_context *context, size_t index,
+                                        const tl_node *argument) {
+    static const char *const words[] = {[TL_GENERIC_PARAMETER_TYPE] = "a type",
+                                        [TL_GENERIC_PARAMETER_PACK] = "a pack, which cannot be spelt here",
+                                        [TL_GENERIC_PARAMETER_VALUE] = "a number"};
+    const tl_generic_parameter_kind expected = tl_generic_parameter_at(context, (uint32_t)index).kind;
+    const tl_generic_parameter_kind given = argument && argument->kind == TL_NODE_INTEGER ? TL_GENERIC_PARAMETER_VALUE
+                                            : argument && argument->kind == TL_NODE_PACK  ? TL_GENERIC_PARAMETER_PACK
+                                                                                          : TL_GENERIC_PARAMETER_TYPE;
+    return given == expected ? TALON_OK
+                             : tl_fail(self->error, TALON_ERROR_MISMATCH, "generic argument %zu of %s must be %s",
+                                       index + 1, context->name, words[expected]);
+}
+
 /// Starts the mangling of a named type. Its `count` arguments follow, and then end_named().
 static talon_status begin_named(step *to, tl_address descriptor, size_t count, tl_context *context) {
     TL_TRY(tl_context_read(&tl_live_memory, descriptor, context, to->resolver->error));
@@ -238,14 +253,16 @@ static talon_status end_named(step *question, const tl_context *context, const t
 }
 
 /// Counts the generic arguments of a type and of those around it. With `to`, it adds them too, outermost first.
-static talon_status each_argument(step *to, const tl_node *node, size_t *count) {
+static talon_status each_argument(step *to, const tl_context *context, const tl_node *node, size_t *count) {
     if (node->kind == TL_NODE_BOUND || node->kind == TL_NODE_EXTENSION || tl_node_is_nominal(node))
         if (node->count > 0 && node->child[0])
-            TL_TRY(each_argument(to, node->child[0], count));
+            TL_TRY(each_argument(to, context, node->child[0], count));
     for (size_t i = 1; node->kind == TL_NODE_BOUND && i < node->count; i++) {
-        ++*count;
-        if (to)
+        if (to) {
+            TL_TRY(check_argument_kind(to->resolver, context, *count, node->child[i]));
             TL_TRY(add_type(to, node->child[i]));
+        }
+        ++*count;
     }
     return TALON_OK;
 }
@@ -264,9 +281,10 @@ static talon_status spell_named(step *to, const tl_node *node, const talon_type 
     TL_TRY(tl_descriptor_from_node(node, &descriptor, to->resolver->error));
     size_t count = 0;
     tl_context context;
-    TL_TRY(each_argument(NULL, node, &count));
+    TL_TRY(each_argument(NULL, NULL, node, &count));
     TL_TRY(begin_named(to, (uintptr_t)descriptor, count, &context));
-    TL_TRY(each_argument(to, node, &count));
+    count = 0;
+    TL_TRY(each_argument(to, &context, node, &count));
     return end_named(to, &context, type);
 }
 
@@ -419,8 +437,10 @@ static talon_status apply(step *question, tl_address descriptor, const talon_typ
                           const talon_type **type) {
     tl_context context;
     TL_TRY(begin_named(question, descriptor, count, &context));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        TL_TRY(check_argument_kind(question->resolver, &context, i, NULL));
         TL_TRY(add_known(question, arguments[i]));
+    }
     return end_named(question, &context, type);
 }
 

@@ -66,6 +66,7 @@ static talon_status read_type(const tl_nominal *nominal, tl_address mangling, ta
     if (status == TALON_OK)
         status = read_holding(node, &field->holding, error);
     const bool is_substituted = status == TALON_OK && is_generic(node);
+    const bool is_computed = status == TALON_OK && node->kind == TL_NODE_UNRESOLVED;
     tl_namer_free(&namer);
     tl_arena_free(&arena);
     TL_TRY(status);
@@ -79,6 +80,9 @@ static talon_status read_type(const tl_nominal *nominal, tl_address mangling, ta
                                                         (const void *)arguments);
     if (!field->type)
         return tl_fail(error, TALON_ERROR_UNSUPPORTED, "the Swift runtime cannot make its type");
+    // The record of a noncopyable field leads to a function, which says Void so that Mirror leaves the field alone.
+    if (is_computed && field->type == talon_type_get_standard(TALON_TYPE_VOID))
+        return tl_fail(error, TALON_ERROR_UNSUPPORTED, "its type is noncopyable");
     if (is_substituted && tl_type_has_bare_closure(field->type))
         return tl_fail(error, TALON_ERROR_UNSUPPORTED,
                        "generic code keeps a closure there, in a form that only generic code can call");

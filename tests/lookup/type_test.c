@@ -51,12 +51,22 @@ static void bad_names_say_what_is_wrong(void **state) {
     assert_refused(talon_type_find("", &type, &error), TALON_ERROR_ARGUMENT, "expected a name");
     assert_refused(talon_class_find("Ledger", &type, &error), TALON_ERROR_MISMATCH, "not a class");
     assert_refused(talon_type_find("$syyXBSgD", &type, &error), TALON_ERROR_UNSUPPORTED, "a block");
+    assert_refused(talon_type_find("Box<3>", &type, &error), TALON_ERROR_MISMATCH, "must be a type");
     char deep[2001] = {0};
     memset(deep, '[', sizeof deep - 1);
     assert_refused(talon_type_find(deep, &type, &error), TALON_ERROR_LIMIT, "nested");
     memcpy(memset(deep, '?', sizeof deep - 1), "Int", 3); // NOLINT(bugprone-not-null-terminated-result)
     assert_refused(talon_type_find(deep, &type, &error), TALON_ERROR_LIMIT, "nested");
     assert_null(type);
+}
+
+static void value_generics_take_numbers(void **state) {
+    const void *descriptor;
+    const talon_type *type;
+    if (tl_descriptor_find("Swift.InlineArray", &descriptor, NULL) != TALON_OK)
+        skip();
+    assert_string_equal(talon_type_name(type_named("InlineArray<3, Int>")), "Swift.InlineArray<3, Swift.Int>");
+    assert_refused(talon_type_find("InlineArray<Int, Int>", &type, &error), TALON_ERROR_MISMATCH, "must be a number");
 }
 
 static void no_string_of_tokens_crashes_the_runtime(void **state) {
@@ -123,6 +133,7 @@ int main(void) {
         cmocka_unit_test(each_spelling_gives_the_compilers_type),
         cmocka_unit_test(names_are_as_a_programmer_writes_them),
         cmocka_unit_test(bad_names_say_what_is_wrong),
+        cmocka_unit_test(value_generics_take_numbers),
         cmocka_unit_test(no_string_of_tokens_crashes_the_runtime),
         cmocka_unit_test(generic_parameters_and_their_members_are_bound),
         cmocka_unit_test(the_runtime_is_found),

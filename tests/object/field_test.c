@@ -126,6 +126,22 @@ static void accessors_run_what_direct_access_skips(void **state) {
     talon_object_release(savings);
 }
 
+static void closures_are_callable_and_the_rest_is_refused_by_name(void **state) {
+    talon_object *awkward = make(own_type("Awkward"), "init()", TALON_NO_VALUE);
+    talon_stored_property field;
+    void *words[2];
+    assert_ok(talon_field_find(own_type("Awkward"), "action", &field, &error));
+    assert_ptr_equal(field.type, type_named("(Int) -> Int"));
+    assert_ok(talon_object_copy_field(awkward, "action", (talon_value){field.type, (void *)words}, &error));
+    assert_int_equal(((intptr_t(*)(intptr_t))words[0])(4), 5);
+    talon_value_destroy((talon_value){field.type, (void *)words});
+    assert_refused(talon_field_find(own_type("Box<() -> Int>"), "item", &field, &error), TALON_ERROR_UNSUPPORTED,
+                   "only generic code");
+    assert_refused(talon_object_set_field(awkward, "ticket", INT(1), &error), TALON_ERROR_UNSUPPORTED, "noncopyable");
+    assert_int_equal(int_property(awkward, "hidden"), 12);
+    talon_object_release(awkward);
+}
+
 static void bad_input_touches_nothing(void **state) {
     talon_object *node = make_node(5);
     const size_t size = talon_class_get_instance_size(own_type("Node"));
@@ -167,9 +183,13 @@ static void fields_after_a_resilient_superclass_are_where_the_runtime_put_them(v
 
 int main(void) {
     const struct CMUnitTest common[] = {
-        STORE_TEST(every_field_prints_as_swift_prints_it),  STORE_TEST(strong_fields_retain_and_release),
-        STORE_TEST(weak_and_unowned_fields_count_as_such),  STORE_TEST(inherited_generic_and_struct_fields_are_found),
-        STORE_TEST(accessors_run_what_direct_access_skips), STORE_TEST(bad_input_touches_nothing),
+        STORE_TEST(every_field_prints_as_swift_prints_it),
+        STORE_TEST(strong_fields_retain_and_release),
+        STORE_TEST(weak_and_unowned_fields_count_as_such),
+        STORE_TEST(inherited_generic_and_struct_fields_are_found),
+        STORE_TEST(accessors_run_what_direct_access_skips),
+        STORE_TEST(closures_are_callable_and_the_rest_is_refused_by_name),
+        STORE_TEST(bad_input_touches_nothing),
     };
     const struct CMUnitTest resilient[] = {
         STORE_TEST(fields_after_a_resilient_superclass_are_where_the_runtime_put_them)};
