@@ -5,7 +5,7 @@ enum {
     INLINE_NODES = 48,
     MAX_STACK = UINT16_MAX,
     MAX_REPEAT = 2048,
-    MAX_NESTING = 3,
+    MAX_NESTING = 16,
     MAX_LENGTH = 1 << 20,
     MAX_BUDGET = 1 << 26,
     LAST_RELATIVE_REFERENCE = 0x17,

@@ -49,6 +49,13 @@ def test_rare_forms():
     assert differences(RARE) == []
 
 
+def test_clones_of_clones_name_the_functions_that_were_passed_to_them():
+    symbol = PRICE
+    for _ in range(6):
+        symbol = f"$s1a1fyyF{len(symbol)}{symbol}Tf3pf_n"
+    assert differences([symbol]) == []
+
+
 def test_the_toolchains_libraries():
     if harness.FULL_SCALE:
         files = swift_symbols.toolchain_files()
