@@ -73,6 +73,17 @@ TL_FUNCTION tl_wrap_invoke
     ldr x11, [x17, #TL_WRAP_LINK_REACH]
     cmp x10, x11
     b.hi 1f
+    adr x11, 9f
+    cmp x11, x30
+    b.eq 1f
+#ifdef __APPLE__
+    adrp x11, 8f@PAGE
+    add x11, x11, 8f@PAGEOFF
+#else
+    adr x11, 8f
+#endif
+    cmp x11, x30
+    b.eq 1f
     ldr x11, [x19, #TL_WRAP_CALL_THREAD]
     ldp x12, x13, [x11, #TL_WRAP_THREAD_FRAMED_LOW]
     cmp x9, x12
@@ -115,7 +126,7 @@ TL_FUNCTION tl_wrap_framed
     subs x10, x10, #16
     b.ne 1b
 2:  blr x16
-    CLOSE_FRAME
+8:  CLOSE_FRAME
     ldr x16, [x19, #TL_WRAP_CALL_ON_RETURN]
     BRANCH br, x16
 TL_END tl_wrap_framed

@@ -83,7 +83,14 @@ TL_FUNCTION tl_wrap_invoke
     .cfi_restore_state
     jmpq *TL_WRAP_CALL_ON_RETURN(%rbx)
 
-2:  movq TL_WRAP_CALL_THREAD(%rbx), %r10
+    // After a tail call or another link, the return address is this file's, and no backtrace needs it.
+2:  leaq 9b(%rip), %r10
+    cmpq %r10, (%rsp)
+    je 1b
+    leaq 8f(%rip), %r10
+    cmpq %r10, (%rsp)
+    je 1b
+    movq TL_WRAP_CALL_THREAD(%rbx), %r10
     cmpq TL_WRAP_THREAD_FRAMED_LOW(%r10), %rsp
     jb 1b
     cmpq TL_WRAP_THREAD_FRAMED_HIGH(%r10), %rbp
@@ -115,7 +122,7 @@ TL_FUNCTION tl_wrap_framed
     subq $32, %r10
     jnz 1b
 2:  callq *TL_LINK_NEXT(%r11)
-    CLOSE_FRAME
+8:  CLOSE_FRAME
     jmpq *TL_WRAP_CALL_ON_RETURN(%rbx)
 TL_END tl_wrap_framed
 

@@ -3,6 +3,7 @@
 #include "hook/hook.h"
 #include "hook/objc.h"
 #include "hook/patterns.h"
+#include "hook/route.h"
 #include "hook/stage.h"
 #include "image/inlined.h"
 #include "image/live.h"
@@ -269,12 +270,14 @@ static void note_blind_spots(pass *pass, const tl_image *image) {
     }
     tl_debug_facts facts = {0};
     talon_error why;
-    const bool is_own = image->is_executable || !tl_image_is_system(image);
-    if (is_own && tl_debug_facts_at(image, 0, &facts, NULL) == TALON_OK && facts.optimization == TL_OPTIMIZATION_OFF)
-        return;
+    if (!tl_image_is_system(image)) {
+        if (!tl_is_optimised(image, 0))
+            return;
+        tl_debug_facts_at(image, 0, &facts, NULL);
+    }
     const tl_inlined_query query = {.matches = note_inlined, .visit = skip_copy, .context = pass};
     if (facts.level != TL_DEBUG_FULL)
-        add_untraced(&pass->untraced, name, "inlined calls, if it is optimised; build with -g to have them listed");
+        add_untraced(&pass->untraced, name, "calls that the optimiser inlined; build with -g to have them listed");
     else if (tl_inlined_each(image, &query, &why) != TALON_OK)
         add_untraced(&pass->untraced, name, why.message);
 }

@@ -130,6 +130,8 @@ static talon_status set_up(session *session, const char *path, const talon_trace
         tl_recording_begin(path, flags_of(options), options->max_size, options->stopped, &session->recording, error));
     TL_TRY(watch_loads(session->recording, error));
     TL_TRY(tl_pinned_add_all(&session->images, error));
+    if (!session->images.count)
+        return tl_fail(error, TALON_ERROR_UNSUPPORTED, "there is no Swift code in this process to trace");
     TL_TRY(name_program(session->recording, error));
     TL_TRY(link_new_images(session, error));
     TL_TRY(tl_selection_add_messages(&session->selection, options, session->recording, session->hook, error));
@@ -170,7 +172,9 @@ static talon_status check_options(const talon_trace_options *options, talon_erro
     if (options->max_size && options->max_size < LEAST_MAX_SIZE)
         return tl_fail(error, TALON_ERROR_ARGUMENT, "the size limit of a trace must be at least %d bytes",
                        LEAST_MAX_SIZE);
-    return tl_runtime_get(error) ? TALON_OK : TALON_ERROR_NOT_FOUND;
+    if (options->objects && !tl_runtime_get(error))
+        return tl_fail(error, TALON_ERROR_UNSUPPORTED, "cannot count objects: %s", error ? error->message : "");
+    return TALON_OK;
 }
 
 static talon_status start(const char *path, const talon_trace_options *options, talon_error *error) {

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import IMPORT_TALON, run, swift_library, swift_program, talon, using
+from harness import IMPORT_TALON, LINK_TALON, TARGET, TOOLCHAIN, run, swift_library, swift_program, talon, tool, using
 
 HERE = Path(__file__).parent
 
@@ -115,3 +115,12 @@ def test_tracing_starts_and_stops_from_swift(scenario, tmp_path):
     for trace in traces:
         functions = json.loads(talon("report", trace, "--json").stdout)["functions"]
         assert {row["name"]: row["calls"] for row in functions} == {"Shop.Till.price(_:)": 2}
+
+
+@pytest.mark.skipif(TARGET != "native", reason="only this machine has a C++ library to build with")
+@pytest.mark.parametrize("mode", ["-Onone", "-O"])
+def test_a_cxx_exception_passes_through_and_ends_the_calls(mode, tmp_path):
+    relay = swift_library("Relay", mode, HERE / "Relay.swift")
+    frames = ["-O0"] if mode == "-Onone" else ["-O2", "-fomit-frame-pointer"]
+    tool(TOOLCHAIN / "bin/clang++", *frames, HERE / "throw.cpp", *using(relay), *LINK_TALON, "-o", tmp_path / "throw")
+    assert run(tmp_path / "throw").stdout == f"{700 + sum(range(100)) + 27} 1 2\n"

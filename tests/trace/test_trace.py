@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from events import ARGUMENTS, RESULT, THROWN, Trace
-from harness import EMULATOR, run, stripped, swift_library, swift_program, talon
+from harness import EMULATOR, TARGET, run, stripped, swift_library, swift_program, talon
 
 HERE = Path(__file__).parent
 PRICE, CHECKOUT, PERFORM = "App.Till.price(_:)", "App.Till.checkout(_:)", "App.Till.perform(_:)"
@@ -108,6 +108,15 @@ def test_a_stripped_program_is_traced_through_its_metadata(fast, out):
     result = trace(out, "--", stripped(fast, out.parent), "many", 5)
     calls = {name: row["calls"] for name, row in rows(out).items() if re.fullmatch(r"App\.Till\.method#\d+", name)}
     assert sorted(calls.values()) == [1, 5] and "stripped" in result.stderr
+
+
+@pytest.mark.skipif(TARGET != "native", reason="only this toolchain has a static runtime")
+def test_so_is_one_that_has_the_runtime_linked_in(out):
+    program = stripped(
+        swift_program("App", "-O", "-static-stdlib", "-parse-as-library", HERE / "App.swift"), out.parent
+    )
+    assert trace(out, "--", program, "async").stdout == "70 30\n"
+    assert [row["calls"] for name, row in rows(out).items() if name.startswith("App.Till.")].count(4) == 2
 
 
 def test_inlined_functions_are_listed_as_not_traced(fast, out):
