@@ -37,9 +37,10 @@ endif()
 
 if(TALON_SANITIZERS)
   set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -gline-tables-only -fno-omit-frame-pointer")
-  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fsanitize=${TALON_SANITIZERS}>
-    $<$<COMPILE_LANGUAGE:C>:-fno-sanitize-recover=all>)
-  list(APPEND TALON_C_OPTIONS -fsanitize=${TALON_SANITIZERS})
+  # The check of function types reads the bytes before a callee, which a thunk at the start of its page does not have.
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C>:-fsanitize=${TALON_SANITIZERS};-fno-sanitize=function;-fno-sanitize-recover=all>")
+  list(APPEND TALON_C_OPTIONS -fsanitize=${TALON_SANITIZERS} -fno-sanitize=function)
 endif()
 if(TALON_TARGET STREQUAL asan)
   # With the sanitizer's runtime as a shared library, libtalon can be loaded into programs that were built without it.

@@ -111,7 +111,9 @@ def using(library: Path) -> list[str | Path]:
 
 def cc(output: Path, *arguments: object) -> Path:
     """Compiles C for the target under test."""
-    tool(*CC, *arguments, "-o", output)
+    # A sanitizer's runtime cannot be linked into a static program.
+    is_plain = TARGET == "asan" and {"-static", "-static-pie"} & set(arguments)
+    tool(*(CC[:1] if is_plain else CC), *arguments, "-o", output)
     return output
 
 
