@@ -1,5 +1,6 @@
 // Declarations from a file, against the same library live and against the Swift runtime's own answers.
 #include "expect.h"
+#include "failing.h"
 #include "image/live.h"
 #include "market.h"
 #include "meta/lookup.h"
@@ -8,26 +9,6 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <talon/inspect.h>
-
-static long allocations_left = -1;
-
-static bool fails(void) {
-    return allocations_left >= 0 && allocations_left-- == 0;
-}
-
-void *__real_malloc(size_t size), *__real_calloc(size_t count, size_t size), *__real_realloc(void *memory, size_t size);
-
-void *__wrap_malloc(size_t size) {
-    return fails() ? NULL : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size) {
-    return fails() ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *memory, size_t size) {
-    return fails() ? NULL : __real_realloc(memory, size);
-}
 
 /// A loaded library, and what its file declares.
 typedef struct library {
@@ -211,13 +192,13 @@ static size_t member_count(const talon_declarations *declarations) {
 
 static void each_failed_allocation_is_reported(void **state) {
     library market = read_library(dlsym(RTLD_DEFAULT, "market_use"));
-    long failures = 0;
+    size_t failures = 0;
     for (bool has_failed = true; has_failed; failures++) {
         talon_declarations *declarations = NULL;
-        allocations_left = failures;
+        allocations_until_failure = failures + 1;
         const talon_status status = talon_inspect_file(market.file, NULL, &declarations, &error);
-        has_failed = allocations_left < 0;
-        allocations_left = -1;
+        has_failed = allocations_until_failure == 0;
+        allocations_until_failure = 0;
         if (status == TALON_OK)
             assert_int_equal(member_count(declarations), member_count(market.declarations));
         else
