@@ -2,5 +2,5 @@ open class Counter {
     public init() {}
     open func add(_ step: Int) -> Int { step &+ 1 }
     open func scale(_ value: Double, by factor: Double) -> Double { factor }
-    public final func seal(_ step: Int) -> Int { step &+ 1 }
+    @inline(never) public final func seal(_ step: Int) -> Int { step &+ 1 }
 }

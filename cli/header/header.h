@@ -26,8 +26,8 @@ typedef struct draft {
 
 void draft_open(draft *draft);
 
-/// Writes the text to `out`, unless that is null, and frees it.
-void draft_close(draft *draft, FILE *TALON_NULLABLE out);
+/// Writes the text to `out`, and frees it.
+void draft_close(draft *draft, FILE *out);
 
 /// A map from strings, which it does not copy. All zeros is an empty one.
 typedef struct table {
@@ -114,10 +114,13 @@ const char *TALON_NULLABLE header_define_vtable(header *header, const record *re
 
 // sequences.c
 
+/// gcc allows assembly 30 operands, and counts twice one that is both read and written. So later arguments go through
+/// an array, `rest`: those for floating-point registers, then those for general ones, then those for the stack.
 enum {
-    /// Compilers limit the operands of assembly, so later floating-point arguments go through an array, `rest`.
     SEQUENCE_FLOAT_OPERANDS = 4,
-    REST_STACK = 4,             ///< Where the stack arguments begin in that array.
+    SEQUENCE_GENERAL_OPERANDS = 6,
+    REST_GENERAL = 4,
+    REST_STACK = 6,
     SEQUENCE_STACK_WORDS = 256, ///< The most that a function may have.
 };
 
@@ -127,8 +130,12 @@ typedef struct shape {
     bool has_self, has_indirect, throws;
 } shape;
 
-/// The inline function that makes a call of this shape, or null if that would take too many operands.
-const char *TALON_NULLABLE header_sequence(header *header, shape shape);
+static inline bool shape_has_rest(shape shape) {
+    return shape.stack_words || shape.floating > SEQUENCE_FLOAT_OPERANDS || shape.general > SEQUENCE_GENERAL_OPERANDS;
+}
+
+/// The inline function that makes a call of this shape.
+const char *header_sequence(header *header, shape shape);
 
 // functions.c
 

@@ -52,8 +52,7 @@ void draft_open(draft *draft) {
 void draft_close(draft *draft, FILE *out) {
     const bool has_failed = ferror(draft->stream);
     must(fclose(draft->stream) || has_failed ? NULL : draft->text);
-    if (out)
-        fwrite(draft->text, 1, draft->length, out);
+    fwrite(draft->text, 1, draft->length, out);
     free(draft->text);
 }
 

@@ -61,7 +61,7 @@ static const char calls[] =
     "#define TALON_SWIFT_C(result, name, ...) ((result (*)(__VA_ARGS__))TALON_SWIFT_SYMBOL(name))\n"
     "\n"
     "typedef struct talon_swift_registers {\n"
-    "    uint64_t general[8], floating[4], self, indirect, error;\n"
+    "    uint64_t general[6], floating[4], self, indirect, error;\n"
     "} talon_swift_registers;\n"
     "\n"
     "TALON_SWIFT_ALWAYS_INLINE uint64_t talon_swift_word(const void *value, size_t offset, size_t size) {\n"

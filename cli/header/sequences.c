@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    MAX_OPERANDS = 30, ///< gcc's limit. One that is both read and written counts twice.
+    MAX_REGISTERS = 24,
     RESULT_REGISTERS = 4,
     WORD = 8,
     RED_ZONE = 128,
@@ -47,7 +47,7 @@ typedef struct operand {
 } operand;
 
 typedef struct operands {
-    operand items[2 * MAX_OPERANDS];
+    operand items[MAX_REGISTERS];
     size_t count;
 } operands;
 
@@ -65,13 +65,8 @@ static operand *use(operands *operands, const char *name) {
     return found;
 }
 
-static bool has_rest(shape shape) {
-    return shape.stack_words || shape.floating > SEQUENCE_FLOAT_OPERANDS;
-}
-
-/// Returns how many operands gcc counts.
-static size_t use_all(operands *operands, const cpu *cpu, shape shape) {
-    for (uint32_t i = 0; i < shape.general; i++)
+static void use_all(operands *operands, const cpu *cpu, shape shape) {
+    for (uint32_t i = 0; i < shape.general && i < SEQUENCE_GENERAL_OPERANDS; i++)
         use(operands, cpu->arguments[i])->input = header_format("r->general[%u]", i);
     for (uint32_t i = 0; i < RESULT_REGISTERS; i++) {
         use(operands, cpu->results[i])->output = header_format("r->general[%u]", i);
@@ -87,12 +82,8 @@ static size_t use_all(operands *operands, const cpu *cpu, shape shape) {
         use(operands, cpu->indirect)->input = "r->indirect";
     if (shape.throws)
         *use(operands, cpu->error) = (operand){.name = cpu->error, .input = "0", .output = "r->error"};
-    if (has_rest(shape))
+    if (shape_has_rest(shape))
         use(operands, cpu->rest)->input = "(uintptr_t)rest";
-    size_t count = 0;
-    for (size_t i = 0; i < operands->count; i++)
-        count += operands->items[i].input && !operands->items[i].is_preserved ? 2 : 1;
-    return count;
 }
 
 /// The compiler does not know that this is a call, so the stack may be misaligned, with live data just below it.
@@ -116,6 +107,8 @@ static void put_arm64_call(FILE *out, shape shape) {
                 i * WORD);
     for (uint32_t i = SEQUENCE_FLOAT_OPERANDS; i < shape.floating; i++)
         fprintf(out, "        \"ldr d%u, [x10, #%u]\\n\\t\"\n", i, (i - SEQUENCE_FLOAT_OPERANDS) * WORD);
+    for (uint32_t i = SEQUENCE_GENERAL_OPERANDS; i < shape.general; i++)
+        fprintf(out, "        \"ldr x%u, [x10, #%u]\\n\\t\"\n", i, (REST_GENERAL + i - SEQUENCE_GENERAL_OPERANDS) * WORD);
     fputs("        \"blr x9", out);
     if (stack_size)
         fprintf(out, "\\n\\tadd sp, sp, #%u", stack_size);
@@ -153,7 +146,7 @@ static void put_clobbers(FILE *out, operands *operands, const cpu *cpu) {
 static void put_sequence(FILE *out, const char *name, talon_cpu kind, shape shape, operands *operands) {
     fprintf(out, "\n#ifndef TALON_SWIFT_HAS_%s\n#define TALON_SWIFT_HAS_%s\n", name, name);
     fprintf(out, "TALON_SWIFT_ALWAYS_INLINE void talon_swift_%s(uintptr_t code, talon_swift_registers *r%s) {\n", name,
-            has_rest(shape) ? ", const uint64_t *rest" : "");
+            shape_has_rest(shape) ? ", const uint64_t *rest" : "");
     // Nothing that could be a call may come between filling a register and using it, so all is loaded first.
     for (size_t i = 0; i < operands->count; i++) {
         const operand *each = &operands->items[i];
@@ -195,8 +188,7 @@ const char *header_sequence(header *header, shape shape) {
     void **known = table_entry(&header->shapes, name);
     if (!*known) {
         operands operands = {.count = 0};
-        if (use_all(&operands, &cpus[header->info->cpu], shape) > MAX_OPERANDS)
-            return NULL;
+        use_all(&operands, &cpus[header->info->cpu], shape);
         put_sequence(header->sequences.stream, name, header->info->cpu, shape, &operands);
         *known = (void *)header_format("talon_swift_%s", name);
     }

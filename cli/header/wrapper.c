@@ -62,7 +62,7 @@ static const char *argument_word(shape *shape, talon_place place) {
     switch (place.kind) {
     case TALON_PLACE_GENERAL:
         shape->general = larger(shape->general, place.index + 1);
-        return header_format("r.general[%u]", place.index);
+        return place.index < SEQUENCE_GENERAL_OPERANDS ? header_format("r.general[%u]", place.index) : header_format("rest[%u]", REST_GENERAL + place.index - SEQUENCE_GENERAL_OPERANDS);
     case TALON_PLACE_VECTOR:
         shape->floating = larger(shape->floating, place.index + 1);
         return place.index < SEQUENCE_FLOAT_OPERANDS ? header_format("r.floating[%u]", place.index)
@@ -221,7 +221,7 @@ static void add_error(function *function) {
 
 static void put_function(function *function, const char *sequence, FILE *out) {
     const wrapper *wrapper = function->wrapper;
-    const bool has_rest = function->shape.stack_words || function->shape.floating > SEQUENCE_FLOAT_OPERANDS;
+    const bool has_rest = shape_has_rest(function->shape);
     fputs("\n// ", out);
     dump_declaration(wrapper->method, header_put_comment, out);
     fprintf(out, "\n// Dispatch: %s.", wrapper->dispatch);
@@ -257,7 +257,7 @@ static void add_arguments(function *function) {
         *held[i] = NULL;
 }
 
-static const char *write_function(function *function) {
+static void write_function(function *function) {
     draft *const drafts[] = {&function->parameters, &function->before, &function->after, &function->notes};
     for (size_t i = 0; i < sizeof drafts / sizeof *drafts; i++)
         draft_open(drafts[i]);
@@ -265,14 +265,7 @@ static const char *write_function(function *function) {
     add_result(function);
     add_error(function);
     table_clear(&function->names);
-    const char *sequence = header_sequence(function->header, function->shape);
-    if (sequence) {
-        put_function(function, sequence, function->header->functions.stream);
-        return NULL;
-    }
-    for (size_t i = 0; i < sizeof drafts / sizeof *drafts; i++)
-        draft_close(drafts[i], NULL);
-    return "it uses more registers than inline assembly can name";
+    put_function(function, header_sequence(function->header, function->shape), function->header->functions.stream);
 }
 
 const char *header_put_wrapper(header *header, const wrapper *wrapper) {
@@ -282,7 +275,7 @@ const char *header_put_wrapper(header *header, const wrapper *wrapper) {
         return header_format("%s", error.message);
     const char *reason = refuse(lowering);
     if (!reason)
-        reason = write_function(&(function){.header = header, .wrapper = wrapper, .lowering = lowering});
+        write_function(&(function){.header = header, .wrapper = wrapper, .lowering = lowering});
     talon_lowering_release(lowering);
     return reason;
 }

@@ -66,8 +66,7 @@ def test_a_library_that_may_evolve_is_called_through_its_thunks(tmp_path):
             if (talon_swift_size_of(Evolving_Stamp_type()) != sizeof stamp) return 2;
             struct Evolving_Polygon *shape = (struct Evolving_Polygon *)Kitchen_Triangle_init();
             return Evolving_Polygon_corners(shape) != 12 || Evolving_Stamp_year_get(&stamp) != 2000;
-        }
-    """)
+        }\n""")
     assert build_and_run(harness.CC, tmp_path / "main.c", tmp_path, [kitchen(), evolving()]).returncode == 0
 
 
