@@ -1,9 +1,30 @@
 #include "dump/dump.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+/// Reading a large app fills megabytes of fresh heap, and taking that a small page at a time is a fifth of the work.
+static void prefer_large_pages(void) {
+#if defined(__GLIBC__) && defined(MADV_HUGEPAGE)
+    enum {
+        LARGE_PAGE = 2 << 20,
+        EXPECTED_HEAP = 24 << 20
+    };
+    mallopt(M_MMAP_THRESHOLD, EXPECTED_HEAP + 2 * LARGE_PAGE);
+    mallopt(M_TRIM_THRESHOLD, 2 * EXPECTED_HEAP);
+    void *room = aligned_alloc(LARGE_PAGE, EXPECTED_HEAP);
+    if (room)
+        madvise(room, EXPECTED_HEAP, MADV_HUGEPAGE);
+    free(room);
+#endif
+}
 
 int dump_read(const cli_arguments *arguments, size_t type_option, size_t arch_option, talon_file **file,
               talon_declarations **declarations) {
+    prefer_large_pages();
     const char **patterns = calloc(arguments->setting_count + 1, sizeof *patterns);
     if (!patterns)
         return cli_fail(CLI_BAD_INPUT, "out of memory");

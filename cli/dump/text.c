@@ -21,7 +21,7 @@ typedef struct page {
     bool has_note;
 } page;
 
-static void set_style(page *page, style style) {
+static inline void set_style(page *page, style style) {
     static const char *const codes[] = {
         [PLAIN] = "\033[0m", [KEYWORD] = "\033[35m", [TITLE] = "\033[1m", [NOTE] = "\033[36m", [PROBLEM] = "\033[31m"};
     if (!page->in_colour)
@@ -48,19 +48,26 @@ static void put_list(page *page, const char *lead, talon_text_list list) {
 }
 
 /// Starts the line's comment, or the next part of it.
-static void note(page *page, const char *text) {
+static void begin_note(page *page) {
     static const char spaces[NOTE_COLUMN + 1] = "                                                                ";
     if (!page->has_note) {
         const uint64_t column = output_position(page->out) - page->line_start;
         output_bytes(page->out, spaces, column + 2 < NOTE_COLUMN ? NOTE_COLUMN - column : 2);
         set_style(page, NOTE);
+        output_add(page->out, "// ");
+    } else {
+        output_add(page->out, ", ");
     }
-    output_bytes(page->out, page->has_note ? ", " : "// ", page->has_note ? 2 : 3);
-    output_add(page->out, text);
+
     page->has_note = true;
 }
 
-static void note_address(page *page, const char *label, uint64_t address) {
+static inline void note(page *page, const char *text) {
+    begin_note(page);
+    output_add(page->out, text);
+}
+
+static inline void note_address(page *page, const char *label, uint64_t address) {
     if (!address)
         return;
     note(page, label);

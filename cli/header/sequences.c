@@ -108,7 +108,8 @@ static void put_arm64_call(FILE *out, shape shape) {
     for (uint32_t i = SEQUENCE_FLOAT_OPERANDS; i < shape.floating; i++)
         fprintf(out, "        \"ldr d%u, [x10, #%u]\\n\\t\"\n", i, (i - SEQUENCE_FLOAT_OPERANDS) * WORD);
     for (uint32_t i = SEQUENCE_GENERAL_OPERANDS; i < shape.general; i++)
-        fprintf(out, "        \"ldr x%u, [x10, #%u]\\n\\t\"\n", i, (REST_GENERAL + i - SEQUENCE_GENERAL_OPERANDS) * WORD);
+        fprintf(out, "        \"ldr x%u, [x10, #%u]\\n\\t\"\n", i,
+                (REST_GENERAL + i - SEQUENCE_GENERAL_OPERANDS) * WORD);
     fputs("        \"blr x9", out);
     if (stack_size)
         fprintf(out, "\\n\\tadd sp, sp, #%u", stack_size);

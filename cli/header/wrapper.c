@@ -62,7 +62,9 @@ static const char *argument_word(shape *shape, talon_place place) {
     switch (place.kind) {
     case TALON_PLACE_GENERAL:
         shape->general = larger(shape->general, place.index + 1);
-        return place.index < SEQUENCE_GENERAL_OPERANDS ? header_format("r.general[%u]", place.index) : header_format("rest[%u]", REST_GENERAL + place.index - SEQUENCE_GENERAL_OPERANDS);
+        return place.index < SEQUENCE_GENERAL_OPERANDS
+                   ? header_format("r.general[%u]", place.index)
+                   : header_format("rest[%u]", REST_GENERAL + place.index - SEQUENCE_GENERAL_OPERANDS);
     case TALON_PLACE_VECTOR:
         shape->floating = larger(shape->floating, place.index + 1);
         return place.index < SEQUENCE_FLOAT_OPERANDS ? header_format("r.floating[%u]", place.index)

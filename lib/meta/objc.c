@@ -422,6 +422,11 @@ static void read_all(reader *self) {
 }
 
 talon_status tl_objc_read(tl_arena *arena, const tl_image *image, tl_objc_metadata *metadata, talon_error *error) {
+    return tl_objc_read_among(arena, image, NULL, metadata, error);
+}
+
+talon_status tl_objc_read_among(tl_arena *arena, const tl_image *image, const tl_objc_symbols *symbols,
+                                tl_objc_metadata *metadata, talon_error *error) {
     *metadata = (tl_objc_metadata){0};
     if (image->memory->live || !image->memory->target.objc_interop)
         return TALON_OK;
@@ -437,7 +442,7 @@ talon_status tl_objc_read(tl_arena *arena, const tl_image *image, tl_objc_metada
     tl_map_free(&self.places);
     TL_ARRAY_FREE(&self.problems);
     TL_ARRAY_FREE(&self.methods);
-    if (self.out_of_memory || !tl_objc_join(image, &found))
+    if (self.out_of_memory || !tl_objc_join(image, symbols, &found))
         return tl_fail_memory(error);
     *metadata = found;
     return TALON_OK;

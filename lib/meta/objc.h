@@ -90,6 +90,17 @@ typedef struct tl_objc_metadata {
 talon_status tl_objc_read(tl_arena *arena, const tl_image *image, tl_objc_metadata *metadata,
                           talon_error *TALON_NULLABLE error);
 
+/// Symbols that a caller has already picked from a large table, in address order: the trampolines, the method
+/// descriptors, the methods of classes, and signature specialisations.
+typedef struct tl_objc_symbols {
+    const tl_image_symbol *TALON_NULLABLE items;
+    size_t count;
+} tl_objc_symbols;
+
+/// As tl_objc_read(), which passes null for `symbols` and so searches the image's.
+talon_status tl_objc_read_among(tl_arena *arena, const tl_image *image, const tl_objc_symbols *TALON_NULLABLE symbols,
+                                tl_objc_metadata *metadata, talon_error *TALON_NULLABLE error);
+
 /// The method that stands for a Swift function, given its symbol or else its entry, or null. Either may be missing. For
 /// an initializer, give the non-allocating entry. The search is linear.
 const tl_objc_method *TALON_NULLABLE tl_objc_method_for(const tl_objc_metadata *metadata,

@@ -16,9 +16,10 @@ static const char trampoline_suffix[] = "To", method_descriptor_suffix[] = "Tq",
 
 typedef struct joiner {
     const tl_image *image;
-    tl_map declared;    ///< The keys of all methods of classes and their categories: see method_key().
-    tl_map slots;       ///< The code in the vtable and override table of the current class.
-    tl_map slot_names;  ///< The hashes of those methods' symbols, also of deleted ones.
+    const tl_objc_symbols *symbols; ///< Null for all of the image's.
+    tl_map declared;                ///< The keys of all methods of classes and their categories: see method_key().
+    tl_map slots;                   ///< The code in the vtable and override table of the current class.
+    tl_map slot_names;              ///< The hashes of those methods' symbols, also of deleted ones.
     tl_map bodies;      ///< From the hash of the symbol of each method with a trampoline to its code, or to 0.
     tl_map name_starts; ///< See start_key().
     tl_arena scratch;
@@ -94,11 +95,30 @@ static answer is_inherited(const joiner *self, const tl_objc_method *method) {
     return tl_objc_framework_is_complete(cls->base_name, method->selector) ? NO : UNKNOWN;
 }
 
+/// Stores up to ALIAS_LIMIT of the symbols at `address`, and counts them.
+static size_t symbols_at(const joiner *self, tl_address address, tl_image_symbol *aliases) {
+    if (!self->symbols)
+        return tl_symbols_at(self->image, address, aliases, ALIAS_LIMIT);
+    const tl_image_symbol *items = self->symbols->items;
+    size_t first = 0, count = 0;
+    for (size_t end = self->symbols->count; first < end;) {
+        const size_t middle = first + (end - first) / 2;
+        if (items[middle].address < address)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (; count < ALIAS_LIMIT && first + count < self->symbols->count && items[first + count].address == address;
+         count++)
+        aliases[count] = items[first + count];
+    return count;
+}
+
 /// Notes a slot by its code, and by the symbols at `named` that end in `suffix`.
 static void note_slot(joiner *self, tl_address code, tl_address named, const char *suffix) {
     self->out_of_memory |= code != 0 && !tl_map_put(&self->slots, code, 0);
     tl_image_symbol aliases[ALIAS_LIMIT];
-    const size_t count = tl_symbols_at(self->image, named, aliases, ALIAS_LIMIT);
+    const size_t count = symbols_at(self, named, aliases);
     for (size_t i = 0; i < count && i < ALIAS_LIMIT; i++) {
         const size_t length = stem_length(aliases[i].name, suffix);
         self->out_of_memory |= length > 0 && !tl_map_put(&self->slot_names, tl_hash(aliases[i].name, length), 0);
@@ -149,7 +169,7 @@ static int likeness(joiner *self, const tl_objc_method *method, const char *symb
 
 static const char *find_trampoline_symbol(joiner *self, const tl_objc_method *method) {
     tl_image_symbol aliases[ALIAS_LIMIT];
-    const size_t count = tl_symbols_at(self->image, method->implementation, aliases, ALIAS_LIMIT);
+    const size_t count = symbols_at(self, method->implementation, aliases);
     const char *best = NULL;
     int best_score = -1;
     for (size_t i = 0; i < count && i < ALIAS_LIMIT; i++) {
@@ -202,25 +222,34 @@ static uint64_t start_key(const char *name) {
     return key;
 }
 
+static void offer_body(joiner *self, const tl_image_symbol *symbol) {
+    uint64_t *body = symbol->is_function && tl_map_find(&self->name_starts, start_key(symbol->name))
+                         ? tl_map_find(&self->bodies, tl_hash(symbol->name, strlen(symbol->name)))
+                         : NULL;
+    if (body)
+        *body = symbol->address;
+}
+
 /// Looks for all the bodies in one pass over the symbols, which is cheaper than indexing their names.
 static void find_named_bodies(joiner *self) {
     tl_image_symbol symbol;
-    tl_symbol_iterator symbols = tl_symbols_begin(self->image, TALON_SYMBOLS_DEFINED);
-    while (self->bodies.count > 0 && tl_symbols_next(&symbols, &symbol)) {
-        uint64_t *body = symbol.is_function && tl_map_find(&self->name_starts, start_key(symbol.name))
-                             ? tl_map_find(&self->bodies, tl_hash(symbol.name, strlen(symbol.name)))
-                             : NULL;
-        if (body)
-            *body = symbol.address;
-    }
+    tl_symbol_iterator all = tl_symbols_begin(self->image, TALON_SYMBOLS_DEFINED);
+    while (!self->symbols && self->bodies.count > 0 && tl_symbols_next(&all, &symbol))
+        offer_body(self, &symbol);
+    for (size_t i = 0; self->symbols && self->bodies.count > 0 && i < self->symbols->count; i++)
+        offer_body(self, &self->symbols->items[i]);
+}
+
+static bool is_clone_name(const tl_objc_method *method, const char *name) {
+    const size_t length = method->trampoline_symbol ? stem_length(method->trampoline_symbol, trampoline_suffix) : 0;
+    return length > 0 && strncmp(name, method->trampoline_symbol, length) == 0 &&
+           strncmp(name + length, "Tf", 2) == 0 && stem_length(name, merged_suffix) == 0;
 }
 
 bool tl_objc_is_clone(const tl_image *image, const tl_objc_method *method, tl_address code) {
     tl_image_symbol symbol;
-    const size_t length = method->trampoline_symbol ? stem_length(method->trampoline_symbol, trampoline_suffix) : 0;
-    return length > 0 && tl_symbols_at(image, code, &symbol, 1) == 1 &&
-           strncmp(symbol.name, method->trampoline_symbol, length) == 0 &&
-           strncmp(symbol.name + length, "Tf", 2) == 0 && stem_length(symbol.name, merged_suffix) == 0;
+    return method->trampoline_symbol && tl_symbols_at(image, code, &symbol, 1) == 1 &&
+           is_clone_name(method, symbol.name);
 }
 
 // With no names, the function that the trampoline calls counts only if it has a slot or lies just before.
@@ -229,8 +258,9 @@ static tl_address find_body(const joiner *self, const tl_objc_method *method) {
     if (named && *named)
         return *named;
     const tl_address callee = only_callee(self->image, method->implementation);
+    tl_image_symbol aliases[ALIAS_LIMIT];
     if (method->trampoline_symbol)
-        return tl_objc_is_clone(self->image, method, callee) ? callee : 0;
+        return symbols_at(self, callee, aliases) == 1 && is_clone_name(method, aliases[0].name) ? callee : 0;
     tl_range before;
     const bool is_adjacent =
         tl_function_containing(self->image, method->implementation - 1, &before) && before.start == callee;
@@ -284,8 +314,8 @@ static void join_container(joiner *self, tl_objc_container *container) {
     }
 }
 
-bool tl_objc_join(const tl_image *image, tl_objc_metadata *metadata) {
-    joiner self = {.image = image};
+bool tl_objc_join(const tl_image *image, const tl_objc_symbols *symbols, tl_objc_metadata *metadata) {
+    joiner self = {.image = image, .symbols = symbols};
     for (size_t i = 0; i < metadata->container_count; i++)
         for (size_t j = 0; j < metadata->containers[i].method_count; j++)
             note_method(&self, &metadata->containers[i].methods[j]);

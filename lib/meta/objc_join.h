@@ -7,7 +7,7 @@
 TALON_BEGIN
 
 /// Fills in each method's exposure, trampoline symbol and body. False when memory runs out.
-bool tl_objc_join(const tl_image *image, tl_objc_metadata *metadata);
+bool tl_objc_join(const tl_image *image, const tl_objc_symbols *TALON_NULLABLE symbols, tl_objc_metadata *metadata);
 
 /// Whether `code` is a copy of the method's body with a changed signature, to which the optimiser sends direct calls.
 bool tl_objc_is_clone(const tl_image *image, const tl_objc_method *method, tl_address code);

@@ -2,6 +2,7 @@
 
 import collections
 import re
+import resource
 
 import harness
 import pytest
@@ -75,3 +76,11 @@ def test_the_toolchain_has_as_many_types_as_its_sections_and_no_problems():
             assert found["problems"] == [], file
             total += expected[0]
     assert total > 1000
+
+
+@pytest.mark.skipif(harness.TARGET != "native", reason="an emulator or sanitizer takes memory of its own")
+def test_a_large_app_needs_under_40_megabytes_beside_its_file():
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (40 << 20, 40 << 20))
+
+    harness.talon("dump", real("swiftlint-macos-arm64"), preexec_fn=limit)

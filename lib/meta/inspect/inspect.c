@@ -71,6 +71,7 @@ static void free_model(tl_model *model) {
                             &model->requirements, &model->objc_names, &model->slot_indexes};
     for (size_t i = 0; i < TL_COUNT(maps); i++)
         tl_map_free(maps[i]);
+    TL_ARRAY_FREE(&model->objc_symbols);
     tl_namer_free(&model->namer);
     tl_arena_free(&model->trees);
     tl_arena_free(&model->scratch);

@@ -64,6 +64,7 @@ typedef struct tl_model {
 
     tl_list types, repeats, protocols, extensions, objc, conformances, functions, problems;
     size_t problem_count;
+    TL_ARRAY(tl_image_symbol) objc_symbols; ///< What the Objective-C reader needs of the symbols.
 
     tl_map owners;       ///< By descriptor.
     tl_map foreign;      ///< Extensions, by the hash of the type's name.

@@ -151,10 +151,18 @@ static void add_container(tl_model *model, const tl_objc_container *container) {
         model->objc.count--;
 }
 
+static int compare_symbols(const void *left, const void *right) {
+    const tl_image_symbol *a = left, *b = right;
+    return a->address != b->address ? (a->address > b->address) - (a->address < b->address) : strcmp(a->name, b->name);
+}
+
 void tl_model_read_objc(tl_model *model, const tl_image *image) {
+    const tl_objc_symbols symbols = {model->objc_symbols.items, model->objc_symbols.count};
     tl_objc_metadata metadata;
+    if (symbols.count > 1)
+        qsort(model->objc_symbols.items, symbols.count, sizeof *symbols.items, compare_symbols);
     if (model->status != TALON_OK ||
-        !tl_model_check(model, tl_objc_read(model->arena, image, &metadata, &model->error), NULL))
+        !tl_model_check(model, tl_objc_read_among(model->arena, image, &symbols, &metadata, &model->error), NULL))
         return;
     for (size_t i = 0; i < metadata.container_count && model->status == TALON_OK; i++)
         add_container(model, &metadata.containers[i]);

@@ -64,11 +64,19 @@ static void note_record(tl_model *model, const tl_image_symbol *symbol) {
                  earlier && strcmp(earlier, symbol->name) != 0 ? shared : symbol->name);
 }
 
+static void keep_for_objc(tl_model *model, tl_image_symbol symbol) {
+    if (model->memory->target.objc_interop && !TL_PUSH(&model->objc_symbols, symbol))
+        tl_model_check(model, TALON_ERROR_NO_MEMORY, NULL);
+}
+
 static void sort_symbol(reading *reading, const tl_image_symbol *symbol) {
     const char *name = symbol->name;
     const size_t length = strnlen(name, TL_MANGLING_MAX);
     if (length < 5 || !tl_model_spend(reading->model, length / TL_WORD))
         return;
+    const bool may_be_clone = symbol->is_function && name[length - 2] == '_';
+    if (ends_with(name, length, "To") || ends_with(name, length, "Tq") || may_be_clone)
+        keep_for_objc(reading->model, *symbol);
     if (ends_with(name, length, "TW") || ends_with(name, length, "Tq") || ends_with(name, length, "Mn") ||
         ends_with(name, length, "Mp") || ends_with(name, length, "TV"))
         note_record(reading->model, symbol);
@@ -166,6 +174,10 @@ static void add_function(reading *reading, const function_symbol *function) {
     talon_entry *entry = is_inner ? &member->info.inner : &member->info.entry;
     entry->symbol = function->name;
     tl_member_place(model, member, entry, function->address);
+    if (member->owner && member->owner->info.kind != TALON_DECLARATION_STRUCT &&
+        member->owner->info.kind != TALON_DECLARATION_ENUM)
+        keep_for_objc(model,
+                      (tl_image_symbol){.name = function->name, .address = function->address, .is_function = true});
     if (function->is_global && !is_inner)
         member->info.traits |= TALON_METHOD_IS_EXPORTED;
 }
