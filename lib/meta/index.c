@@ -15,14 +15,14 @@ typedef struct pair {
 /// Pairs of addresses, chained by the hash of their key. A key may have many values.
 typedef struct relation {
     TL_ARRAY(pair) pairs;
-    uint32_t *buckets; ///< Like `next`, an index plus one.
+    uint32_t *buckets; ///< Each is an index plus one, as `next` is. Null until the relation is complete.
     unsigned shift;
 } relation;
 
 typedef struct image_index {
     const tl_image *image;
     uint64_t generation;
-    bool is_system, has_classes, has_conformances;
+    bool is_system;
     relation subclasses;   ///< From a class's descriptor to those of its direct subclasses.
     relation metadata;     ///< From a class's descriptor to its static metadata.
     relation conformances; ///< From a type's descriptor to its conformances.
@@ -131,40 +131,55 @@ static bool relate_metadata(tl_address descriptor, tl_address metadata, void *co
     return search->stored = relate(search->relation, descriptor, metadata);
 }
 
-static talon_status index_classes(image_index *index, talon_error *error) {
-    if (index->has_classes)
+static talon_status finish(relation *relation, talon_status status, talon_error *error) {
+    if (status == TALON_OK && !seal(relation))
+        status = tl_fail_memory(error);
+    if (status != TALON_OK)
+        clear(relation);
+    return status;
+}
+
+static talon_status index_subclasses(image_index *index, talon_error *error) {
+    talon_status status = TALON_OK;
+    if (index->subclasses.buckets)
         return TALON_OK;
-    clear(&index->subclasses);
-    clear(&index->metadata);
-    for (size_t i = 0, count = tl_image_type_count(index->image); i < count; i++) {
+    for (size_t i = 0, count = tl_image_type_count(index->image); i < count && status == TALON_OK; i++) {
         tl_address descriptor;
-        TL_TRY(tl_image_type_at(index->image, i, &descriptor, error));
+        status = tl_image_type_at(index->image, i, &descriptor, error);
         if (descriptor)
-            TL_TRY(relate_class(index, descriptor, error));
+            status = relate_class(index, descriptor, error);
     }
+    return finish(&index->subclasses, status, error);
+}
+
+static talon_status index_metadata(image_index *index, talon_error *error) {
     metadata_search search = {&index->metadata, true};
+    if (index->metadata.buckets)
+        return TALON_OK;
     tl_static_metadata_each(index->image, true, relate_metadata, &search);
-    index->has_classes = search.stored && seal(&index->subclasses) && seal(&index->metadata);
-    return index->has_classes ? TALON_OK : tl_fail_memory(error);
+    return finish(&index->metadata, search.stored ? TALON_OK : tl_fail_memory(error), error);
+}
+
+static talon_status relate_conformance(image_index *index, tl_address descriptor, talon_error *error) {
+    tl_conformance conformance;
+    TL_TRY(tl_conformance_read(&tl_live_memory, descriptor, &conformance, error));
+    return conformance.type_kind > TL_TYPEREF_DESCRIPTOR_CELL ||
+                   relate(&index->conformances, conformance.type.address, descriptor)
+               ? TALON_OK
+               : tl_fail_memory(error);
 }
 
 static talon_status index_conformances(image_index *index, talon_error *error) {
-    if (index->has_conformances)
+    talon_status status = TALON_OK;
+    if (index->conformances.buckets)
         return TALON_OK;
-    clear(&index->conformances);
-    for (size_t i = 0, count = tl_image_conformance_count(index->image); i < count; i++) {
+    for (size_t i = 0, count = tl_image_conformance_count(index->image); i < count && status == TALON_OK; i++) {
         tl_address descriptor;
-        tl_conformance conformance;
-        TL_TRY(tl_image_conformance_at(index->image, i, &descriptor, error));
-        if (!descriptor)
-            continue;
-        TL_TRY(tl_conformance_read(&tl_live_memory, descriptor, &conformance, error));
-        if (conformance.type_kind <= TL_TYPEREF_DESCRIPTOR_CELL &&
-            !relate(&index->conformances, conformance.type.address, descriptor))
-            return tl_fail_memory(error);
+        status = tl_image_conformance_at(index->image, i, &descriptor, error);
+        if (descriptor)
+            status = relate_conformance(index, descriptor, error);
     }
-    index->has_conformances = seal(&index->conformances);
-    return index->has_conformances ? TALON_OK : tl_fail_memory(error);
+    return finish(&index->conformances, status, error);
 }
 
 // The list of images
@@ -238,12 +253,12 @@ static talon_status find_descriptors(const query *query, talon_error *error) {
     const size_t first = found->count;
     for (size_t i = 0; i < indexes.count; i++)
         if (concerns(query, &indexes.items[i]))
-            TL_TRY(index_classes(&indexes.items[i], error));
+            TL_TRY(index_subclasses(&indexes.items[i], error));
     if (!TL_PUSH(found, query->descriptor))
         return tl_fail_memory(error);
     for (size_t next = first; next < found->count; next++)
         for (size_t i = 0; i < indexes.count; i++)
-            if (indexes.items[i].has_classes &&
+            if (indexes.items[i].subclasses.pairs.count &&
                 !append_related(&indexes.items[i].subclasses, found->items[next], found))
                 return tl_fail_memory(error);
     return TALON_OK;
@@ -267,7 +282,7 @@ static talon_status find_metadata(const query *query, talon_error *error) {
         image_index *index = &indexes.items[i];
         if (!tl_range_contains(index->image->extent, query->descriptor))
             continue;
-        TL_TRY(index_classes(index, error));
+        TL_TRY(index_metadata(index, error));
         for (const pair *at = NULL; (at = next_related(&index->metadata, query->descriptor, at));) {
             const tl_live_class found = {(const talon_class *)(uintptr_t)at->value, at->key, TL_CLASS_COMPLETE};
             if (!is_among(classes, first, found.metadata) && !TL_PUSH(classes, found))

@@ -143,6 +143,7 @@ def test_a_resilient_protocol_has_its_defaults():
     }
 
 
+COLLECT = ["-Xfrontend", "-function-sections", "-Xlinker", "--gc-sections"]
 INTERNAL = """
 class Meter {
     var reading = 0
@@ -154,6 +155,7 @@ class Faster: Meter {
     override func used() -> Int { 4 }
 }
 final class Sealed { init(mark: Int) {} }
+public class Open { public init(mark: Int) {} }
 nonisolated(unsafe) var kept: [AnyObject] = [Sealed(mark: 1)]
 let meter = CommandLine.arguments.count > 1 ? Meter() : Faster()
 kept.append(meter)
@@ -166,7 +168,7 @@ def optimised(tmp_path_factory):
     source = tmp_path_factory.mktemp("source") / "main.swift"
     source.write_text(INTERNAL)
     program = source.parent / "Gauge"
-    harness.tool(harness.SWIFTC, "-O", "-wmo", "-module-name", "Gauge", source, "-o", program)
+    harness.tool(harness.SWIFTC, "-O", "-wmo", "-module-name", "Gauge", source, *COLLECT, "-o", program)
     return program
 
 

@@ -54,7 +54,7 @@ enum {
     TALON_METHOD_IS_DELETED = 1 << 4, ///< The optimiser removed it, and its slot traps.
     TALON_METHOD_IS_REQUIRED = 1 << 5,
     TALON_METHOD_IS_CONVENIENCE = 1 << 6,
-    TALON_METHOD_IS_EXPORTED = 1 << 7, ///< Other images can link to its symbol.
+    TALON_METHOD_IS_EXPORTED = 1 << 7, ///< Its symbol is global: a library exports it.
     TALON_METHOD_HAS_DEFAULT = 1 << 8, ///< A requirement of a resilient protocol that has a default witness.
     TALON_METHOD_IS_OPTIONAL = 1 << 9, ///< An optional requirement of an Objective-C protocol.
     /// An override whose convention differs from its base's, so that the base's slot holds a thunk.

@@ -363,27 +363,34 @@ void tl_model_list_inherited(tl_model *model, tl_owner *owner) {
     TL_PUBLISH(owner->info.inherited, inherited);
 }
 
-static bool is_subclassable(const tl_owner *owner) {
+/// Whether the class adds a slot for an init, or else for a method that is no override.
+static bool adds_slot(const tl_owner *owner, bool for_init) {
     for (size_t i = 0; i < owner->members.count; i++) {
         const talon_method_info *method = owner->members.items[i];
-        if (method->kind != TALON_METHOD_INIT && method->kind != TALON_METHOD_DEINIT &&
-            (method->dispatch & TALON_DISPATCH_VTABLE) && !(method->traits & TALON_METHOD_IS_OVERRIDE))
+        if ((method->dispatch & TALON_DISPATCH_VTABLE) && method->kind != TALON_METHOD_DEINIT &&
+            (for_init ? method->kind == TALON_METHOD_INIT
+                      : method->kind != TALON_METHOD_INIT && !(method->traits & TALON_METHOD_IS_OVERRIDE)))
             return true;
     }
-    return owner->has_subclasses;
+    return false;
 }
 
+/// Whether the non-allocating entry would be here if there were one. An optimiser or linker drops those that it can.
+static bool keeps_inner_entry(const tl_owner *owner, const talon_method_info *init) {
+    return (init->traits & TALON_METHOD_IS_EXPORTED) && owner->image && !owner->image->is_executable;
+}
+
+/// A designated init has a non-allocating entry, and a slot unless the optimiser has pruned a private class's vtable.
 void tl_model_classify_initializers(tl_owner *owner) {
-    const bool needs_required = is_subclassable(owner);
+    const bool needs_required = owner->has_subclasses || adds_slot(owner, false),
+               inits_have_slots = adds_slot(owner, true);
     for (size_t i = 0; i < owner->members.count; i++) {
         talon_method_info *init = (talon_method_info *)owner->members.items[i];
         if (init->kind != TALON_METHOD_INIT)
             continue;
-        // A designated init has a slot and a non-allocating entry. The optimiser may take either from one that is not
-        // public, and so only the lack of both tells there.
         const bool has_slot = init->dispatch & TALON_DISPATCH_VTABLE;
-        const bool is_convenience =
-            init->entry.symbol && !init->inner.symbol && ((init->traits & TALON_METHOD_IS_EXPORTED) || !has_slot);
+        const bool is_convenience = init->entry.symbol && !init->inner.symbol && !init->selector &&
+                                    (keeps_inner_entry(owner, init) || (!has_slot && inits_have_slots));
         if (is_convenience)
             init->traits |= TALON_METHOD_IS_CONVENIENCE;
         if (has_slot && (is_convenience || (needs_required && (init->dispatch & TALON_DISPATCH_WITNESS))))
