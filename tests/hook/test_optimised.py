@@ -4,21 +4,27 @@ import json
 from collections import Counter
 
 import pytest
-from harness import TARGET, corpus, swift_library, talon, using
+from harness import TARGET, TOOLCHAIN, corpus, swift_library, talon, tool, using
 from scenario import passes, program, sources
 
-# Newer compilers accept this flag and ignore it, with a warning.
-SPECULATE = ["-Xfrontend", "-enable-spec-devirt"] if TARGET in ("swift-6.0", "arm64") else []
 FOLD = ["-use-ld=lld", "-Xfrontend", "-function-sections", "-Xlinker", "--icf=all"]
 
 
 def optimised(*flags):
-    return program("-O", *SPECULATE, *flags, *sources("Optimised"))
+    return program("-O", *flags, *sources("Optimised"))
 
 
 @pytest.mark.parametrize("flags", [[], ["-g"], FOLD], ids=["plain", "debug information", "folded"])
 def test_calls_are_reached_or_named(flags):
     passes(optimised(*flags), *flags)
+
+
+@pytest.mark.skipif(TARGET not in ("swift-6.0", "arm64"), reason="newer compilers ignore -enable-spec-devirt")
+def test_a_chain_of_isa_checks_reaches_the_hook():
+    app = program("-O", "-Xfrontend", "-enable-spec-devirt", *sources("Linked"))
+    listing = tool(TOOLCHAIN / "bin/llvm-objdump", "--disassemble-symbols=$s3App5shineySSAA4LampCF", app).stdout
+    assert "<$s3App4LampC5lightySSSiF>" in listing
+    passes(app)
 
 
 def routes(binary, method):

@@ -31,7 +31,7 @@ def test_however_the_program_was_linked(link, tmp_path):
         module = sorted((ROOT / "swift").glob("*.swift"))
         includes = ["-I", ROOT / "lib/include"]
         library = swift_library("Talon", "-static", *includes, *module)
-        folder = ["-I", library.parent, *includes, library, BUILD / "lib/libtalon.a"]
+        folder = ["-I", library.parent, *includes, library, BUILD / "lib/libtalon_internal.a"]
         app = swift_program("App", "-parse-as-library", *folder, *sources("Expect"), *arguments)
     else:
         app = program(*arguments)
@@ -56,6 +56,8 @@ def test_a_method_of_foundation_is_replaced_in_an_unchanged_program():
 @pytest.mark.skipif(TARGET == "asan", reason="the static library would need the sanitizer's runtime")
 def test_a_program_with_its_own_copy_of_the_library_has_one_set_of_hooks():
     library = swift_library("Shop", "-Onone", *sources("Shop"))
-    app = swift_program("App", "-I", ROOT / "lib/include", *using(library), *sources("Guest"), BUILD / "lib/libtalon.a")
+    app = swift_program(
+        "App", "-I", ROOT / "lib/include", *using(library), *sources("Guest"), BUILD / "lib/libtalon_internal.a"
+    )
     assert run(app).stdout.split() == ["3", "true", "30", "true", "30"]
     assert talon("run", "--replace", "App.Outer", app).stdout.split() == ["4", "true", "40", "false", "4"]
