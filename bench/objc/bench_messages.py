@@ -18,7 +18,9 @@ def main() -> None:
     includes = ["-I", harness.ROOT / "lib/include", "-I", harness.ROOT / "tests/objc"]
     linking = ["-L", libraries, f"-Wl,-rpath,{libraries}", "-ltalon", "-lgnustep-base", "-lobjc"]
     with tempfile.TemporaryDirectory() as folder:
-        program = harness.cc(Path(folder) / "messages", "-O2", "-std=gnu11", Path(__file__).with_name("messages.m"), *includes, *linking)
+        program = harness.cc(
+            Path(folder) / "messages", "-O2", "-std=gnu11", Path(__file__).with_name("messages.m"), *includes, *linking
+        )
         taken = {name: float(value) for name, value in map(str.split, harness.run(program).stdout.splitlines())}
     peer = taken["swizzle"]
     print(f"Objective-C messages, beside method_setImplementation ({peer:.2f} ns)")

@@ -71,8 +71,9 @@ int main(void) {
         original = method_setImplementation(method, (IMP)replacement);
         measure(till, 2, &swizzle);
         method_setImplementation(method, original);
-        measure_hook(talon_objc_replace_method("-[Till price:]", (IMP)replacement, "q@:q", NULL, &original, &hook, NULL),
-                     &hook, till, &function);
+        measure_hook(
+            talon_objc_replace_method("-[Till price:]", (IMP)replacement, "q@:q", NULL, &original, &hook, NULL), &hook,
+            till, &function);
         measure_hook(talon_replace(hook_class, NULL, &hook, NULL), &hook, till, &subclass);
         measure_hook(talon_replace(hook_class, &one_object, &hook, NULL), &hook, till, &object);
     }

@@ -114,7 +114,8 @@ static void redirect(tl_port *base, const void *code) {
         return;
     const bool may_restore = tl_objc_prepare_change();
     if (code || (may_restore && code_of(port) == chain->head->code)) {
-        tl_objc_get(NULL)->set_method_code(port->message.method, as_function(code ? code : base->original));
+        tl_objc_set_code(tl_objc_holder(port->message.cls, port->message.is_class_method), port->message.method,
+                         as_function(code ? code : base->original));
         port->leads_to_chain = code != NULL;
     }
 }
@@ -132,25 +133,31 @@ static const void *pass_up(const tl_detour *detour, tl_frame *frame) {
     return tl_pointer_strip(tl_objc_get(NULL)->look_up(self->superclass, self->selector));
 }
 
+static bool holds(tl_objc_class *holder, const tl_objc_live_method *method) {
+    unsigned count = 0;
+    tl_objc_live_method **methods = tl_objc_get(NULL)->copy_methods(holder, &count);
+    while (count > 0 && methods[count - 1] != method)
+        count--;
+    free((void *)methods);
+    return count > 0;
+}
+
 static talon_status make_own(tl_objc_message *message, talon_error *error) {
     const tl_objc_runtime *objc = tl_objc_get(NULL);
-    tl_objc_live_method *(*find)(tl_objc_class *, const tl_objc_selector *) =
-        message->is_class_method ? objc->class_method : objc->instance_method;
-    tl_objc_class *superclass = objc->superclass(message->cls),
-                  *holder = tl_objc_holder(message->cls, message->is_class_method);
-    // A root class answers its instance methods as class methods too.
-    tl_objc_live_method *inherited = superclass                 ? find(superclass, message->selector)
-                                     : message->is_class_method ? objc->instance_method(message->cls, message->selector)
-                                                                : NULL;
-    if (inherited != message->method)
+    tl_objc_class *holder = tl_objc_holder(message->cls, message->is_class_method);
+    // As a first message would, this has the class initialised.
+    objc->look_up(holder, message->selector);
+    tl_objc_live_method *inherited = message->method;
+    if (holds(holder, inherited))
         return TALON_OK;
     tl_thunk thunk;
     TL_TRY(tl_thunk_allocate(NULL, &thunk, error));
     *(passer *)thunk.record =
-        (passer){{TL_CODE(tl_detour_enter), pass_up}, objc->superclass(holder), message->selector};
+        (passer){{TL_CODE(tl_detour_enter), pass_up}, tl_objc_holder_above(holder), message->selector};
     tl_objc_prepare_change();
-    objc->add_method(holder, message->selector, as_function(thunk.code), objc->method_types(message->method));
-    message->method = find(message->cls, message->selector);
+    tl_objc_add_method(holder, message->selector, as_function(thunk.code), objc->method_types(inherited));
+    message->method =
+        (message->is_class_method ? objc->class_method : objc->instance_method)(message->cls, message->selector);
     if (message->method == inherited)
         return tl_fail(error, TALON_ERROR_SYSTEM, "the Objective-C runtime would not add %s to %s",
                        objc->selector_name(message->selector), objc->class_name(message->cls));

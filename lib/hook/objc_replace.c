@@ -130,6 +130,9 @@ static talon_status add_override(const tl_objc_message *own, void *context, talo
     return add_replacement(self, &target, tl_objc_original_code(own), objc->method_types(own->method), error);
 }
 
+/// Keeps the target's own +initialize from running again.
+static void initialize_nothing(void) {}
+
 static talon_status make_superclass(const installation *self, tl_objc_class **made, talon_error *error) {
     const tl_objc_runtime *objc = tl_objc_get(NULL);
     tl_text name = {0};
@@ -139,7 +142,12 @@ static talon_status make_superclass(const installation *self, tl_objc_class **ma
     tl_text_free(&name);
     if (!*made)
         return tl_fail_memory(error);
+    const tl_objc_selector *initialize = objc->selector("initialize");
+    objc->add_method(tl_objc_class_of(*made), initialize, (const void *)initialize_nothing, "v@:");
     objc->register_class(*made);
+    // GCC's runtime passes later changes down only through classes that have their dispatch tables.
+    objc->look_up(tl_objc_class_of(*made), initialize);
+    objc->look_up(*made, objc->selector("class"));
     tl_objc_set_superclass(self->hook_class, *made);
     return TALON_OK;
 }
@@ -156,7 +164,7 @@ static talon_status route_super(const installation *self, talon_error *error) {
         const tl_objc_port *port = (const tl_objc_port *)gate->chain->port;
         const tl_objc_message *message = &port->message;
         const void *code = tl_pointer_sign(gate->code, TL_SCHEMA_C_FUNCTION, NULL);
-        if (objc->add_method(tl_objc_holder(between, message->is_class_method), message->selector, code, port->types))
+        if (tl_objc_add_method(tl_objc_holder(between, message->is_class_method), message->selector, code, port->types))
             continue;
         tl_objc_live_method *method =
             (message->is_class_method ? objc->class_method : objc->instance_method)(between, message->selector);
@@ -164,7 +172,7 @@ static talon_status route_super(const installation *self, talon_error *error) {
             return tl_fail(error, TALON_ERROR_SYSTEM, "the Objective-C runtime would not add a method for %s",
                            port->name);
         if (objc->method_code(method) != code)
-            objc->set_method_code(method, code);
+            tl_objc_set_code(tl_objc_holder(between, message->is_class_method), method, code);
     }
     return TALON_OK;
 }

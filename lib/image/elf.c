@@ -104,6 +104,7 @@ static const char *needed(const tl_image_state *state, size_t index) {
 
 static const tl_format elf_format = {
     .load_sections = tl_elf_load_sections,
+    .load_swift_version = tl_elf_load_swift_version,
     .load_dynamic_symbols = load_dynamic_symbols,
     .load_all_symbols = tl_elf_load_all_symbols,
     .load_functions = tl_elf_load_functions,

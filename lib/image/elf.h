@@ -149,6 +149,7 @@ talon_status tl_elf_dwarf_section(tl_image_state *state, const char *name, tl_by
 
 /// Finds the Swift sections by reading the constructor that registers them.
 void tl_elf_read_registration(tl_image_state *state);
+bool tl_elf_load_swift_version(tl_image_state *state);
 
 // elf_relocations.c
 

@@ -8,6 +8,8 @@ enum {
     STEP_LIMIT = 256,
     STORE_LIMIT = 64,
     TABLE_VERSION_LIMIT = 64,
+    TABLE_VERSION_OF_SWIFT_6_0 = 4,
+    SWIFT_6_1 = 601,
     TABLE_FIRST_RANGE = 32, ///< After the version, the image's base and two unused words.
     TABLE_RANGE_SIZE = 16,
     X86_RDI = 7,
@@ -160,33 +162,52 @@ static bool stored_at(const machine *self, tl_address address, uint64_t *value) 
     return false;
 }
 
-static bool read_table(tl_image_state *state, const machine *self, tl_address table) {
+typedef struct table {
     uint64_t version;
-    if (!stored_at(self, table, &version) || version > TABLE_VERSION_LIMIT)
-        return false;
     tl_range ranges[TL_COUNT(table_kinds)];
+} table;
+
+static bool read_table(const machine *self, tl_address address, table *found) {
+    if (!stored_at(self, address, &found->version) || found->version > TABLE_VERSION_LIMIT)
+        return false;
     for (size_t i = 0; i < TL_COUNT(table_kinds); i++) {
-        const tl_address entry = table + TABLE_FIRST_RANGE + i * TABLE_RANGE_SIZE;
-        if (!stored_at(self, entry, &ranges[i].start) || !stored_at(self, entry + sizeof(uint64_t), &ranges[i].size) ||
-            (ranges[i].size > 0 && !tl_image_bytes(state, ranges[i].start, ranges[i].size).start))
+        const tl_address entry = address + TABLE_FIRST_RANGE + i * TABLE_RANGE_SIZE;
+        tl_range *range = &found->ranges[i];
+        if (!stored_at(self, entry, &range->start) || !stored_at(self, entry + sizeof(uint64_t), &range->size) ||
+            (range->size > 0 && !tl_image_bytes(self->state, range->start, range->size).start))
             return false;
     }
-    for (size_t i = 0; i < TL_COUNT(table_kinds); i++)
-        if (table_kinds[i] != TL_SECTION_COUNT && ranges[i].size > 0)
-            state->sections[table_kinds[i]] = ranges[i];
     return true;
 }
 
-void tl_elf_read_registration(tl_image_state *state) {
+static bool find_table(const tl_image_state *state, table *found) {
     const bool is_x86 = state->own.target.cpu == TALON_CPU_X86_64;
     const tl_address array = tl_elf_dynamic_value(state, TL_ELF_TAG_INIT_ARRAY) + state->image.slide;
     const uint64_t size = tl_image_bytes(state, array, tl_elf_dynamic_value(state, TL_ELF_TAG_INIT_ARRAY_SIZE)).size;
-    for (uint64_t offset = 0; offset < size && !state->has_swift; offset += sizeof(uint64_t)) {
+    for (uint64_t offset = 0; offset < size; offset += sizeof(uint64_t)) {
         machine self = {.state = state};
         self.pc = load(&self, array + offset);
         step_result result = STEP_ON;
         for (int steps = 0; steps < STEP_LIMIT && result == STEP_ON; steps++)
             result = is_x86 ? step_x86(&self) : step_arm64(&self);
-        state->has_swift = result == STEP_CALLED && read_table(state, &self, self.registers[is_x86 ? X86_RDI : 0]);
+        if (result == STEP_CALLED && read_table(&self, self.registers[is_x86 ? X86_RDI : 0], found))
+            return true;
     }
+    return false;
+}
+
+void tl_elf_read_registration(tl_image_state *state) {
+    table found;
+    if (!find_table(state, &found))
+        return;
+    state->has_swift = true;
+    for (size_t i = 0; i < TL_COUNT(table_kinds); i++)
+        if (table_kinds[i] != TL_SECTION_COUNT && found.ranges[i].size > 0)
+            state->sections[table_kinds[i]] = found.ranges[i];
+}
+
+bool tl_elf_load_swift_version(tl_image_state *state) {
+    table found;
+    state->swift_version = find_table(state, &found) && found.version > TABLE_VERSION_OF_SWIFT_6_0 ? SWIFT_6_1 : 0;
+    return true;
 }

@@ -161,6 +161,11 @@ bool tl_image_has_swift(const tl_image *image) {
     return image->state->has_swift;
 }
 
+unsigned tl_image_swift_version(const tl_image *image) {
+    tl_image_once(image->state, TL_STAGE_SWIFT_VERSION, image->state->format->load_swift_version);
+    return image->state->swift_version;
+}
+
 tl_range tl_image_code(const tl_image *image, size_t index) {
     tl_image_need_sections(image->state);
     return index < image->state->code_count ? image->state->code[index] : (tl_range){0};

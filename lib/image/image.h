@@ -69,6 +69,10 @@ tl_range tl_image_section(const tl_image *image, tl_section_kind kind);
 /// Whether the Swift compiler made any part of the image.
 bool tl_image_has_swift(const tl_image *image);
 
+/// A version that the image's Swift compiler is at least, as 100 times the major plus the minor; 0 if unknown. Mach-O
+/// says it exactly, and ELF only whether it is newer than 6.0.
+unsigned tl_image_swift_version(const tl_image *image);
+
 /// The run of instructions that holds `address`: its section where that is known, else its executable segment. Empty
 /// for anything else. Linkers often put constants in executable segments, so prefer this to a segment's protection.
 tl_range tl_image_code_at(const tl_image *image, tl_address address);

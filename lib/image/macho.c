@@ -12,7 +12,8 @@ enum {
     FLAG_PIE = 0x200000,
     SECTION_HAS_CODE = 0x400,
     SEGMENT_LIMIT = 4096,
-    IMAGE_INFO_SWIFT_VERSION = 5, ///< The byte of __objc_imageinfo that is not 0 when Swift made the image.
+    IMAGE_INFO_SWIFT_VERSION = 5, ///< The byte of __objc_imageinfo that is not 0 when Swift made the image. The
+                                  ///< compiler's minor and major versions follow.
 };
 
 typedef struct TL_ON_DISK encryption_command {
@@ -103,8 +104,15 @@ static bool load_sections(tl_image_state *state) {
         if (strncmp(section->name, "__objc_imageinfo", sizeof section->name) == 0) {
             tl_cursor version = tl_image_cursor(state, range.start + IMAGE_INFO_SWIFT_VERSION);
             state->has_swift |= tl_cursor_u8(&version) != 0;
+            state->swift_version = tl_cursor_u8(&version);
+            state->swift_version += 100U * tl_cursor_u8(&version);
         }
     }
+    return true;
+}
+
+static bool load_swift_version(tl_image_state *state) {
+    tl_image_need_sections(state);
     return true;
 }
 
@@ -149,6 +157,7 @@ static const char *needed(const tl_image_state *state, size_t index) {
 
 static const tl_format macho_format = {
     .load_sections = load_sections,
+    .load_swift_version = load_swift_version,
     .load_dynamic_symbols = tl_macho_load_dynamic_symbols,
     .load_all_symbols = tl_macho_load_all_symbols,
     .load_functions = load_functions,

@@ -15,6 +15,7 @@ typedef struct tl_image_state tl_image_state;
 /// The parts of an image that are read on first use.
 typedef enum tl_stage {
     TL_STAGE_SECTIONS,
+    TL_STAGE_SWIFT_VERSION,
     TL_STAGE_DYNAMIC_SYMBOLS,
     TL_STAGE_ALL_SYMBOLS,
     TL_STAGE_FUNCTIONS,
@@ -37,7 +38,8 @@ typedef bool tl_import_visitor(const tl_import *import, void *TALON_NULLABLE con
 
 /// The loaders run under the lock. One that returns false ran out of memory, and will be run again.
 typedef struct tl_format {
-    bool (*load_sections)(tl_image_state *state);        ///< Fills `sections`, `code` and `has_swift`.
+    bool (*load_sections)(tl_image_state *state); ///< Fills `sections`, `code` and `has_swift`.
+    bool (*load_swift_version)(tl_image_state *state);
     bool (*load_dynamic_symbols)(tl_image_state *state); ///< Fills `exports` and `imports`.
     bool (*load_all_symbols)(tl_image_state *state);     ///< Fills `symbols` and `has_local_symbols`.
     bool (*load_functions)(tl_image_state *state);       ///< Sets `function_count`.
@@ -87,6 +89,7 @@ struct tl_image_state {
     tl_range code[TL_CODE_RUN_LIMIT];
     size_t code_count;
     bool has_swift;
+    unsigned swift_version;
 
     tl_symbol_table symbols, exports, imports;
     bool has_local_symbols;

@@ -5,6 +5,12 @@
 #include "mangle/query.h"
 
 #include <stdlib.h>
+#include <talon/objc.h>
+
+const talon_class *talon_objc_class_find(const char *name) {
+    const tl_objc_runtime *objc = tl_objc_get(NULL);
+    return objc ? (const talon_class *)objc->find_class(name) : NULL;
+}
 
 bool tl_objc_name_fits(const char *pattern, const char *text) {
     const char *after_star = NULL, *resume = NULL;

@@ -15,6 +15,14 @@ typedef struct gcc_class {
     struct gcc_class *first_subclass, *next_sibling;
 } gcc_class;
 
+typedef struct gcc_method {
+    const void *selector, *types, *code;
+} gcc_method;
+
+enum {
+    GCC_CLASS_IS_IN_CONSTRUCTION = 0x10
+};
+
 typedef struct found_runtime {
     tl_objc_runtime functions;
     // Apple's, and GNUstep's own.
@@ -24,6 +32,8 @@ typedef struct found_runtime {
     void **mutex;
     int (*lock)(void *mutex), (*unlock)(void *mutex);
     void (*add_thread)(void);
+    void (*rebuild_tables)(gcc_class *cls);
+    void **empty_table; ///< What all classes share until their first message.
 } found_runtime;
 
 static found_runtime runtime;
@@ -42,7 +52,11 @@ static bool read_functions(void *library, found_runtime *found) {
     found->lock = dlsym(library, "objc_mutex_lock");
     found->unlock = dlsym(library, "objc_mutex_unlock");
     found->add_thread = dlsym(library, "objc_thread_add");
-    return is_whole && (found->set_superclass || (found->mutex && found->lock && found->unlock && found->add_thread));
+    found->rebuild_tables = dlsym(library, "__objc_update_dispatch_table_for_class");
+    found->empty_table = dlsym(library, "__objc_uninstalled_dtable");
+    const bool is_gcc = found->mutex && found->lock && found->unlock && found->add_thread && found->rebuild_tables &&
+                        found->empty_table;
+    return is_whole && (found->set_superclass || is_gcc);
 }
 
 // The runtime may have come with a library that was opened privately. It stays open, as its classes must.
@@ -93,10 +107,46 @@ tl_objc_class *tl_objc_class_of(const void *object) {
     return runtime.class_of ? runtime.class_of(object) : (tl_objc_class *)first_word(object);
 }
 
+// GCC's own function misreads the metaclasses that clang compiles.
+tl_objc_class *tl_objc_holder_above(tl_objc_class *holder) {
+    return runtime.set_superclass ? runtime.functions.superclass(holder)
+                                  : (tl_objc_class *)((gcc_class *)holder)->superclass;
+}
+
 bool tl_objc_inherits(tl_objc_class *cls, tl_objc_class *ancestor) {
     while (cls && cls != ancestor)
-        cls = runtime.functions.superclass(cls);
+        cls = tl_objc_holder_above(cls);
     return cls != NULL;
+}
+
+// GCC's method_setImplementation() writes into the class's dispatch table alone. So subclasses need theirs built again,
+// and for a class still in its +initialize it would write into the table that all such classes share.
+void tl_objc_set_code(tl_objc_class *holder, tl_objc_live_method *method, const void *code) {
+    if (runtime.set_superclass) {
+        runtime.functions.set_method_code(method, code);
+        return;
+    }
+    gcc_class *cls = (gcc_class *)holder;
+    runtime.lock(*runtime.mutex);
+    if (cls->dispatch_table == *runtime.empty_table) {
+        ((gcc_method *)method)->code = code;
+        runtime.rebuild_tables(cls);
+    } else {
+        runtime.functions.set_method_code(method, code);
+    }
+    for (gcc_class *subclass = cls->first_subclass; subclass; subclass = subclass->next_sibling)
+        runtime.rebuild_tables(subclass);
+    runtime.unlock(*runtime.mutex);
+}
+
+bool tl_objc_add_method(tl_objc_class *cls, const tl_objc_selector *selector, const void *code, const char *types) {
+    // clang sets this flag with another meaning, and GCC's runtime would then add the method without registering it.
+    if (!runtime.set_superclass) {
+        runtime.lock(*runtime.mutex);
+        ((gcc_class *)cls)->flags &= ~(long)GCC_CLASS_IS_IN_CONSTRUCTION;
+        runtime.unlock(*runtime.mutex);
+    }
+    return runtime.functions.add_method(cls, selector, code, types);
 }
 
 // The runtime derives every superclass from these lists again whenever it loads a class, so they must follow.

@@ -62,8 +62,17 @@ tl_objc_class *tl_objc_unwrap(const talon_type *type);
 /// An object's class, or a class's metaclass.
 tl_objc_class *tl_objc_class_of(const void *object);
 
+/// The superclass of a class or metaclass that has had a message.
+tl_objc_class *TALON_NULLABLE tl_objc_holder_above(tl_objc_class *holder);
+
+/// Changes a method of `holder` itself, for its subclasses too.
+void tl_objc_set_code(tl_objc_class *holder, tl_objc_live_method *method, const void *code);
+
 /// Both are classes, or both metaclasses.
 bool tl_objc_inherits(tl_objc_class *cls, tl_objc_class *ancestor);
+
+/// Adds a method to a class that is registered. False if it has one already.
+bool tl_objc_add_method(tl_objc_class *cls, const tl_objc_selector *selector, const void *code, const char *types);
 
 void tl_objc_set_superclass(tl_objc_class *cls, tl_objc_class *superclass);
 

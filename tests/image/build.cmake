@@ -13,3 +13,6 @@ foreach(library first other third first_no_id other_no_id)
   target_link_options(image_${library} PRIVATE -Wl,--build-id=$<IF:$<STREQUAL:${name},${library}>,sha1,none>)
   add_dependencies(image_live_test image_${library})
 endforeach()
+
+talon_swift_fixture(Inlining SOURCES Shop.swift FLAGS -O -g USED_BY image_allocations_test)
+target_link_options(image_allocations_test PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc)

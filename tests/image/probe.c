@@ -29,6 +29,7 @@ static bool print_info(void) {
     printf("path\t%s\narch\t%s\nexecutable\t%d\nstatic\t%d\npie\t%d\nswift\t%d\nlinks_swift\t%d\nobjc\t%d\n",
            info->path, info->arch, info->is_executable, info->is_static, info->is_position_independent, info->has_swift,
            info->links_swift, info->has_objc);
+    printf("compiler\t%u\n", tl_image_swift_version(image));
     printf("refuses\t%s\ndamage\t%s\n", text(info->refuses_libraries), text(image->damage));
     return true;
 }

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from harness import CPU, TOOLCHAIN, cc, runtime, stripped, swift_program, tool
+from harness import CPU, SWIFTC, TOOLCHAIN, cc, runtime, stripped, swift_program, tool
 from probing import HERE, llvm, pointers, probe, refusal, shop, symbols
 
 SECTIONS = ["type_metadata", "type_metadata_2", "protocols", "protocol_conformances", "fieldmd", "typeref", "reflstr"]
@@ -149,6 +149,11 @@ def test_tells_programs_from_libraries(flags, facts, tmp_path):
     info = dict(probe("info", link(tmp_path, *flags)))
     assert info["executable"] + info["static"] + info["pie"] == facts
     assert (info["arch"], info["swift"], info["damage"]) == (CPU, "0", "-")
+
+
+def test_knows_a_compiler_that_is_newer_than_6_0():
+    is_old = "version 6.0" in tool(SWIFTC, "--version").stdout
+    assert dict(probe("info", shop("-Onone")))["compiler"] == ("0" if is_old else "601")
 
 
 def test_stripping_keeps_swift_and_the_exports(tmp_path):

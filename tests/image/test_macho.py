@@ -85,6 +85,12 @@ def test_got_slots_have_the_names_of_the_indirect_symbols(binary):
     assert {(int(place, 16), name) for place, name, kind in probe("slots", *binary) if kind == "got"} == expected
 
 
+def test_knows_the_compiler():
+    # LLVM's linker drops the version, and Apple's keeps it.
+    assert dict(probe("info", views()))["compiler"] == "0"
+    assert dict(probe("info", real("ExpoModulesCore-ios-arm64")))["compiler"] == "603"
+
+
 def test_a_file_with_no_symbol_table_still_has_its_exports(tmp_path):
     data = bytearray(views().read_bytes())
     parsed = lief.parse(views())

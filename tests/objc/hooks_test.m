@@ -54,24 +54,68 @@ static int deallocations, hooked_deallocations, notifications;
 }
 @end
 
-#define SUBCLASS(name, superclass)                                                                                     \
-    @interface name : superclass                                                                                       \
-    @end                                                                                                               \
-    @implementation name
+@interface Heir : Till
+@end
+@implementation Heir
+@end
+// Its own method gives it its own copy of that part of GCC's dispatch table.
+@interface Sibling : Till
+@end
+@implementation Sibling
+- (long)total {
+    return 0;
+}
+@end
 
-#define PRICE_HOOK(name, superclass, digit)                                                                            \
-    SUBCLASS(name, superclass)                                                                                         \
-    -(long)price : (long)count {                                                                                       \
-        return [super price:count] * 10 + digit;                                                                       \
-    }                                                                                                                  \
-    @end
+@interface Empty : Till
+@end
+@implementation Empty
+@end
 
-SUBCLASS(Heir, Till)
-@end SUBCLASS(Sibling, Till) @end PRICE_HOOK(Own, Till, 9) PRICE_HOOK(One, Till, 1) PRICE_HOOK(Two, Till, 2)
-        PRICE_HOOK(Three, Till, 3) PRICE_HOOK(HeirHook, Heir, 4)
+@interface Own : Till
+@end
+@implementation Own
+- (long)price:(long)count {
+    return [super price:count] * 10 + 9;
+}
+@end
 
-            SUBCLASS(Wide, Till) +
-    (long)rate {
+@interface One : Till
+@end
+@implementation One
+- (long)price:(long)count {
+    return [super price:count] * 10 + 1;
+}
+@end
+
+@interface Two : Till
+@end
+@implementation Two
+- (long)price:(long)count {
+    return [super price:count] * 10 + 2;
+}
+@end
+
+@interface Three : Till
+@end
+@implementation Three
+- (long)price:(long)count {
+    return [super price:count] * 10 + 3;
+}
+@end
+
+@interface HeirHook : Heir
+@end
+@implementation HeirHook
+- (long)price:(long)count {
+    return [super price:count] * 10 + 4;
+}
+@end
+
+@interface Wide : Till
+@end
+@implementation Wide
++ (long)rate {
     return [super rate] * 10 + 1;
 }
 - (Box)box:(long)side scale:(double)scale {
@@ -99,19 +143,25 @@ SUBCLASS(Heir, Till)
 }
 @end
 
-SUBCLASS(FixedHash, NSObject)
+@interface FixedHash : NSObject
+@end
+@implementation FixedHash
 - (unsigned long)hash {
     return [super hash] ? 42 : 0;
 }
 @end
 
-SUBCLASS(Watcher, NSObject)
+@interface Watcher : NSObject
+@end
+@implementation Watcher
 - (void)observeValueForKeyPath:(id)path ofObject:(id)object change:(id)change context:(void *)context {
     notifications++;
 }
 @end
 
-SUBCLASS(Misspelt, Till)
+@interface Misspelt : Till
+@end
+@implementation Misspelt
 - (long)price:(long)count {
     return 0;
 }
@@ -120,7 +170,7 @@ SUBCLASS(Misspelt, Till)
 }
 @end
 
-    @interface Fat : Till {
+@interface Fat : Till {
     int extra, more;
 }
 @end
@@ -155,8 +205,10 @@ static Till *till, *heir, *sibling, *own;
 static void super_reaches_the_original_and_removal_restores_the_method(void **state) {
     const Method method = class_getInstanceMethod([Till class], @selector(price:));
     const IMP before = method_getImplementation(method);
+    assert_int_equal([sibling price:5], 5);
     talon_hook *one = hook([One class]);
     assert_int_equal([till price:5], 51);
+    assert_int_equal([sibling price:5], 51);
     assert_int_equal([heir price:5], 51);
     assert_int_equal([own price:5], 519);
     const talon_route *route = talon_coverage_get_route(talon_hook_get_coverage(one), 0);
@@ -169,6 +221,7 @@ static void super_reaches_the_original_and_removal_restores_the_method(void **st
     [late release];
     unhook(one);
     assert_int_equal([till price:5], 5);
+    assert_int_equal([sibling price:5], 5);
     assert_ptr_equal(method_getImplementation(method), before);
 }
 
@@ -240,6 +293,47 @@ static void initializers_and_dealloc_count_only_on_request(void **state) {
         assert_int_equal(deallocations, 1);
         unhook(wide);
     }
+}
+
+static talon_hook *early_hook;
+
+// No other test sends these a message.
+@interface Bystander : Till
+@end
+@implementation Bystander
+- (long)price:(long)count {
+    return [super price:count] * 10 + 7;
+}
+@end
+
+@interface Early : Till
+@end
+@implementation Early
++ (void)initialize {
+    if (self == [Early class])
+        early_hook = hook(objc_getClass("EarlyHook"));
+}
+- (long)price:(long)count {
+    return 1;
+}
+@end
+
+@interface EarlyHook : Early
+@end
+@implementation EarlyHook
+- (long)price:(long)count {
+    return [super price:count] * 10 + 2;
+}
+@end
+
+static void a_hook_can_go_in_from_the_initialize_of_its_target(void **state) {
+    Till *early = [Early new], *bystander = [Bystander new];
+    assert_int_equal([early price:5], 12);
+    assert_int_equal([bystander price:5], 57);
+    unhook(early_hook);
+    assert_int_equal([early price:5], 1);
+    [early release];
+    [bystander release];
 }
 
 static void a_method_of_foundation(void **state) {
@@ -354,7 +448,7 @@ static void bad_hooks_are_refused_and_change_nothing(void **state) {
                    "Till has no instance method prise:");
     assert_says("did you mean price:");
     assert_refused(try_hook([Fat class], plain, &made), TALON_ERROR_BAD_HOOK, "instance variables (extra, more)");
-    assert_refused(try_hook([Sibling class], plain, &made), TALON_ERROR_BAD_HOOK, "overrides nothing");
+    assert_refused(try_hook([Empty class], plain, &made), TALON_ERROR_BAD_HOOK, "overrides nothing");
     assert_refused(try_hook([HeirHook class], (talon_replace_options) { .object = (talon_object *)till }, &made),
                    TALON_ERROR_ARGUMENT, "an object of Till never gets");
     Class mistyped = objc_allocateClassPair([Till class], "Mistyped", 0);
@@ -462,6 +556,7 @@ int main(void) {
         cmocka_unit_test(an_inherited_method_is_hooked_for_the_subclass_alone),
         cmocka_unit_test(class_methods_structs_recursion_and_exceptions),
         cmocka_unit_test(initializers_and_dealloc_count_only_on_request),
+        cmocka_unit_test(a_hook_can_go_in_from_the_initialize_of_its_target),
         cmocka_unit_test(a_method_of_foundation),
         cmocka_unit_test(one_object_hooks_leave_other_objects_alone),
         cmocka_unit_test(a_one_object_hook_ends_with_its_object),

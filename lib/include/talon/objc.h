@@ -14,6 +14,9 @@ TALON_BEGIN
 /// An IMP: cast it to the method's own type, with self and the selector first, to call it.
 typedef void (*talon_objc_function)(void);
 
+/// The Objective-C class of that name, as talon_replace() and talon_objc_create() take it, or null.
+TALON_API const talon_class *TALON_NULLABLE talon_objc_class_find(const char *name);
+
 /// Replaces one method by a function whose type encoding is `types`, such as "q@:q". Offsets in it are ignored.
 ///
 /// `*next` is set before the first call can arrive, and stays callable for ever. It reaches the hook beneath, or the

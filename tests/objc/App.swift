@@ -1,0 +1,5 @@
+@_silgen_name("checkout") func checkout() -> Int
+
+func shop() { print(checkout()) }
+
+shop()
