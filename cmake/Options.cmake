@@ -41,11 +41,15 @@ if(TALON_SANITIZERS)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C>:-fsanitize=${TALON_SANITIZERS};-fno-sanitize=function;-fno-sanitize-recover=all>")
   list(APPEND TALON_C_OPTIONS -fsanitize=${TALON_SANITIZERS} -fno-sanitize=function)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-resource-dir
+    OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 endif()
 if(TALON_TARGET STREQUAL asan)
   # With the sanitizer's runtime as a shared library, libtalon can be loaded into programs that were built without it.
-  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-resource-dir
-    OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   list(APPEND TALON_C_OPTIONS -shared-libsan -Wl,-rpath,${resources}/lib/linux)
+elseif(TALON_TARGET STREQUAL tsan)
+  # The Swift toolchain's ThreadSanitizer calls libdispatch.
+  cmake_path(SET swift_libraries NORMALIZE ${resources}/../../swift/linux)
+  link_libraries(${swift_libraries}/libdispatch.so ${swift_libraries}/libBlocksRuntime.so)
 endif()
 add_link_options(${TALON_C_OPTIONS})
