@@ -9,7 +9,7 @@
 #include "meta/names.h"
 
 enum {
-    MAX_ALIASES = 16
+    MAX_ALIASES = 256
 };
 
 static const tl_memory *memory_of(const tl_lookup *self) {
@@ -42,14 +42,25 @@ static talon_status pick_first(const tl_function *function, void *context) {
     return self->function->code.name ? TALON_OK : tl_fail_memory(self->lookup->error);
 }
 
+/// The symbols at `address`, without empty functions that happen to lie where a real one starts.
+static size_t aliases_at(const tl_image *image, tl_address address, tl_image_symbol symbols[MAX_ALIASES]) {
+    const size_t found = tl_symbols_at(image, address, symbols, MAX_ALIASES);
+    const size_t count = found < MAX_ALIASES ? found : MAX_ALIASES;
+    size_t sized = 0;
+    for (size_t i = 0; i < count; i++)
+        if (symbols[i].size > 0)
+            symbols[sized++] = symbols[i];
+    return sized > 0 ? sized : count;
+}
+
 /// The function of the symbol at `address`. `*is_found` is false if there is none.
 static talon_status find_at_symbol(tl_lookup *self, const tl_image *image, tl_address address, tl_function *function,
                                    bool *is_found) {
     tl_image_symbol symbols[MAX_ALIASES];
-    const size_t count = tl_symbols_at(image, address, symbols, MAX_ALIASES);
+    const size_t count = aliases_at(image, address, symbols);
     tl_symbol chosen = {0};
     const char *mangled = NULL;
-    for (size_t i = 0; i < count && i < MAX_ALIASES && !tl_symbol_is_entry(&chosen); i++) {
+    for (size_t i = 0; i < count && !tl_symbol_is_entry(&chosen); i++) {
         tl_symbol symbol;
         if (tl_symbol_read(self->arena, symbols[i].name, &symbol) && symbol.source &&
             (!chosen.source || tl_symbol_is_entry(&symbol))) {
@@ -71,8 +82,8 @@ static talon_status find_override_symbol(tl_lookup *self, const tl_image *image,
     TL_TRY(tl_method_descriptor_read(image->memory, method, &base, self->error));
     const tl_address entry = tl_implementation_code(image->memory, record.implementation, base.is_data);
     tl_image_symbol symbols[MAX_ALIASES];
-    const size_t count = tl_symbols_at(image, entry, symbols, MAX_ALIASES);
-    for (size_t i = 0; i < count && i < MAX_ALIASES && !*is_found; i++) {
+    const size_t count = aliases_at(image, entry, symbols);
+    for (size_t i = 0; i < count && !*is_found; i++) {
         tl_symbol symbol;
         if (!tl_symbol_read(self->arena, symbols[i].name, &symbol) || !symbol.source)
             continue;

@@ -187,11 +187,27 @@ static talon_status take_address(listing *self, const start *aliases, size_t cou
     return TALON_OK;
 }
 
+/// Drops the empty functions that happen to lie where a real one starts.
+static void drop_empty_aliases(listing *self) {
+    start *starts = self->starts.items;
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < self->starts.count; first = end) {
+        bool has_size = false;
+        for (; end < self->starts.count && starts[end].address == starts[first].address; end++)
+            has_size |= starts[end].mangled && starts[end].size > 0;
+        for (size_t i = first; i < end; i++)
+            if (!has_size || starts[i].size > 0)
+                starts[kept++] = starts[i];
+    }
+    self->starts.count = kept;
+}
+
 static talon_status make_list(listing *self, const tl_code **list, size_t *count) {
     TL_TRY(gather_symbols(self));
     if (!tl_image_has_local_symbols(self->image))
         TL_TRY(tl_described_each(self->image, (tl_described_filter){0}, gather_described, self, self->error));
     TL_TRY(sort_starts(self));
+    drop_empty_aliases(self);
     // Pages of this that stay unused are never touched.
     tl_code *codes = tl_arena_alloc(self->arena, (self->starts.count + 1) * sizeof *codes);
     if (!codes)

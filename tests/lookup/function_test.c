@@ -216,6 +216,26 @@ static void patterns_list_credited_code(void **state) {
     assert_int_equal(count, 0);
 }
 
+/// The standard library has functions with no code at all, which lie at the address of the next.
+static void an_empty_function_does_not_lend_its_name(void **state) {
+    const tl_image *core = tl_image_containing(address_of("swift_retain"));
+    const tl_code *list;
+    size_t count, sized = 0;
+    assert_ok(tl_code_list(&arena, core, NULL, &list, &count, &error));
+    for (size_t i = 0; i < count; i++) {
+        tl_image_symbol aliases[8];
+        const size_t alias_count = tl_symbols_at(core, list[i].entry, aliases, 8);
+        bool has_size = false, is_empty = false;
+        for (size_t j = 0; j < alias_count && j < 8; j++) {
+            has_size |= aliases[j].size > 0;
+            is_empty |= aliases[j].size == 0 && aliases[j].name == list[i].mangled;
+        }
+        assert_false(has_size && is_empty);
+        sized += has_size;
+    }
+    assert_true(sized > 1000);
+}
+
 static void a_stripped_image_is_listed_through_its_metadata(void **state) {
     const char *const expected[] = {"Lean.Backroom.method#0", "Lean.Backroom.price(_:)", "Lean.Vault.override#0",
                                     "Lean.Vault.deinit",      "Lean.Till.fetch()",       "Lean.Ledger.price()"};
@@ -286,6 +306,7 @@ int main(void) {
         cmocka_unit_test(addresses_and_slots_lead_back),
         cmocka_unit_test(a_file_gives_what_the_process_does),
         cmocka_unit_test(patterns_list_credited_code),
+        cmocka_unit_test(an_empty_function_does_not_lend_its_name),
         cmocka_unit_test(a_stripped_image_is_listed_through_its_metadata),
         cmocka_unit_test(lack_of_memory_never_gives_a_wrong_answer),
     };
