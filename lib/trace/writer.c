@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -188,15 +189,15 @@ static talon_status choose_names(tl_writer *writer, const char *path, talon_erro
     const char *slash = strrchr(path, '/');
     tl_text text = {0};
     tl_text_append(&text, slash ? path : ".", slash ? (size_t)(slash - path) + 1 : 1);
-    char *folder = text.failed ? NULL : realpath(tl_text_string(&text), NULL);
+    char folder[PATH_MAX];
+    const bool is_found = !text.failed && realpath(tl_text_string(&text), folder);
     tl_text_free(&text);
-    if (!folder)
+    if (!is_found)
         return tl_fail_errno(error, "cannot write the trace to %s", path);
     tl_text_format(&text, "%s/%s", folder, slash ? slash + 1 : path);
     writer->path = tl_text_take(&text);
     tl_text_format(&text, "%s/.talon-XXXXXX", folder);
     writer->draft = tl_text_take(&text);
-    free(folder);
     return writer->path && writer->draft ? TALON_OK : tl_fail_memory(error);
 }
 

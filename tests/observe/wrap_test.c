@@ -2,6 +2,7 @@
 #include "test.h"
 
 #include "hook/observation.h"
+#include "image/live.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -71,7 +72,9 @@ static talon_hook *observe_with(const void *function, counts *counts, talon_obse
     spec.data[TL_WRAP_REACH_WORD] = (void *)reach;
     observation->is_live = true;
     observation->release = count_release;
-    if (tl_hook_add_entry(hook, function, 0, &spec, &error) != TALON_OK || tl_hook_commit(hook, &error) != TALON_OK)
+    tl_range code;
+    assert_true(tl_function_containing(tl_image_containing((uintptr_t)function), (uintptr_t)function, &code));
+    if (tl_hook_add_entry(hook, function, code.size, &spec, &error) != TALON_OK || tl_hook_commit(hook, &error) != TALON_OK)
         fail_msg("%s", error.message);
     return hook;
 }

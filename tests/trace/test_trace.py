@@ -212,7 +212,7 @@ def test_a_crash_leaves_the_trace_and_the_backtrace_whole(out):
     def frames(result):
         crashed = re.search(r"^Thread .* crashed:\n\n(.+\n)*", result.stderr, re.MULTILINE)
         names = re.findall(r"0x\w+ (.*?) \+ \d+ in ", crashed[0] if crashed else "")
-        return [name for name in names if name != "tl_wrap_framed"]
+        return [name for name in names if not name.startswith("tl_wrap_")]
 
     app = build("-Onone")
     options = {"check": False, "env": {**os.environ, "SWIFT_BACKTRACE": "enable=yes,interactive=no,color=no"}}
