@@ -74,7 +74,8 @@ static talon_hook *observe_with(const void *function, counts *counts, talon_obse
     observation->release = count_release;
     tl_range code;
     assert_true(tl_function_containing(tl_image_containing((uintptr_t)function), (uintptr_t)function, &code));
-    if (tl_hook_add_entry(hook, function, code.size, &spec, &error) != TALON_OK || tl_hook_commit(hook, &error) != TALON_OK)
+    if (tl_hook_add_entry(hook, function, code.size, &spec, &error) != TALON_OK ||
+        tl_hook_commit(hook, &error) != TALON_OK)
         fail_msg("%s", error.message);
     return hook;
 }

@@ -58,8 +58,7 @@ static uint64_t read_calls(uint64_t *dropped) {
 
 static void a_start_that_runs_out_of_memory_leaves_nothing(void **state) {
     (void)state;
-    talon_trace_options options = only_answer;
-    options.arguments = options.objects = true;
+    const talon_trace_options options = {.size = sizeof options, .arguments = true, .objects = true};
     const size_t empty = count_entries(".");
     size_t failures = 0;
     for (size_t nth = 1, left = 0; !left; nth++) {
@@ -93,7 +92,7 @@ static void an_observer_that_runs_out_of_memory_leaves_nothing(void **state) {
         talon_hook *hook = NULL;
         const talon_observe_options options = {.size = sizeof options, .after = count_call, .context = &count};
         allocations_until_failure = nth;
-        const talon_status status = talon_observe("Plugin.answer*", &options, &hook, NULL);
+        const talon_status status = talon_observe(answer, &options, &hook, NULL);
         left = allocations_until_failure;
         allocations_until_failure = 0;
         assert_int_equal(plugin_run(), 42);
