@@ -208,6 +208,11 @@ static void bad_input_is_refused(void **state) {
     assert_ok(talon_pool_remove(other, &error));
 }
 
+/// The GNU runtime loses a few bytes as it loads. LeakSanitizer finds this function by its name.
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
+    return "leak:objc_malloc\n";
+}
+
 static void an_objective_c_class_is_refused(void **state) {
     void *objc = dlopen("libobjc.so.4", RTLD_NOW | RTLD_GLOBAL);
     if (!objc)
