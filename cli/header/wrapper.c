@@ -152,6 +152,8 @@ static void add_self(function *function) {
                    add_parameter(function, pointer_to(function, &lowering->self, is_constant), "self"));
         if (lowering->self_may_be_inout)
             pass_pointer(function, place, "self");
+        else if (lowering->self.passing == TALON_PASSING_DIRECT && lowering->self.piece_count == 0)
+            fputs("    (void)self;\n", function->before.stream);
         note_ownership(function, &lowering->self, "self");
     }
 }

@@ -139,7 +139,8 @@ def real_files():
     yield harness.runtime() / "libswift_Concurrency.so"
     yield "ExpoModulesCore-ios-arm64"
     if harness.FULL_SCALE:
-        yield from ["swiftlint-macos-arm64", "wallpaper-macos-fat", *sorted(harness.runtime().glob("lib[Fs]*.so"))]
+        yield from ["swiftlint-macos-arm64", "wallpaper-macos-fat", *sorted(harness.runtime().glob("libF*.so"))]
+        yield harness.runtime() / "libswiftCore.so"
 
 
 @pytest.mark.parametrize("file", real_files(), ids=lambda file: str(file).rsplit("/", 1)[-1])

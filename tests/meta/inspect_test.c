@@ -97,7 +97,7 @@ static void a_file_and_the_process_give_the_same_declarations(void **state) {
         talon_declarations_release(live);
         compared++;
     }
-    assert_int_equal(compared, 17);
+    assert_int_equal(compared, 18);
     close_library(&market);
 }
 

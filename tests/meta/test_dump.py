@@ -118,6 +118,7 @@ def test_the_text_reads_as_swift():
         "func holds(_: A) -> Swift.Bool where A: Swift.Equatable // direct, @",
         "struct Market.Row<each A> { // size known at run time",
         "struct Market.Handle: ~Swift.Copyable { // size 4",
+        "let handle: Market.Handle // offset 16",
         "var source: any Swift.Collection<Self.Element == Swift.Int> // offset known at run time",
         "actor Market.Ledger: Swift.Actor { // instance size 120",
         "case card(number: Swift.String, pin: Swift.Int)",

@@ -1,4 +1,5 @@
 // Sizes, fields and their offsets, and how far a file's word on them can be trusted.
+#include "mangle/node.h"
 #include "meta/inspect/model.h"
 #include "meta/live.h"
 
@@ -97,8 +98,28 @@ static bool is_reference(const tl_node *type) {
     return tl_node_unbound(is_optional ? type->child[1] : type)->kind == TL_NODE_CLASS;
 }
 
+/// For a type that old runtimes cannot spell, such as a Mutex, a field has only a function. An accessor's symbol may
+/// tell.
+static const char *type_from_accessor(tl_model *model, const tl_owner *owner, const char *name) {
+    static const char *const accessors[] = {"getter", "read", "yieldingBorrow"};
+    for (size_t i = 0; i < TL_COUNT(accessors); i++) {
+        size_t position = 0;
+        tl_symbol symbol;
+        const char *wanted = tl_arena_format(&model->trees, "%s.%s", name, accessors[i]);
+        const tl_member *member = wanted ? tl_member_named(model, owner, wanted, &position) : NULL;
+        if (!member || (member->info.traits & TALON_METHOD_IS_STATIC) || !member->described_by ||
+            !tl_model_parse(model, member->described_by, &symbol) || symbol.kind != TL_DECLARATION_ACCESSOR)
+            continue;
+        tl_node_print(&model->text, tl_node_storage(symbol.source)->child[TL_DECLARED_TYPE], TL_PRINT_SOURCE);
+        return tl_model_keep_text(model);
+    }
+    return NULL;
+}
+
 static void read_field_type(tl_model *model, const tl_owner *owner, tl_address mangling, talon_field_info *field) {
     const tl_node *type = tl_model_type(model, mangling, owner->info.name);
+    if (type && type->kind == TL_NODE_UNRESOLVED && field->name)
+        field->type = type_from_accessor(model, owner, field->name);
     if (!type || type->kind == TL_NODE_UNRESOLVED)
         return;
     if (type->kind == TL_NODE_MODIFIED && type->variant >= TL_MODIFIER_WEAK && type->variant <= TL_MODIFIER_UNMANAGED) {
