@@ -86,7 +86,7 @@ talon_status tl_chain_of_slots(const void *function, const tl_slots *slots, tl_c
 talon_status tl_chain_of_port(tl_port *port, tl_chain **chain, talon_error *error) {
     const tl_chain model = {.original = port->original, .port = port, .receiver = TL_RECEIVER_FIRST_ARGUMENT};
     *chain = tl_map_get(&chains, (uintptr_t)port);
-    return *chain ? TALON_OK : create((uintptr_t)port, &model, port->original, chain, error);
+    return *chain ? TALON_OK : create((uintptr_t)port, &model, NULL, chain, error);
 }
 
 void tl_chains_each_armed(void (*visit)(tl_address function, void *context), void *context) {

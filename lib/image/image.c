@@ -31,7 +31,8 @@ void tl_image_unlock(void) {
 
 bool tl_image_run_stage(tl_image_state *state, tl_stage stage, bool (*load)(tl_image_state *state)) {
     tl_image_lock();
-    const bool done = tl_image_has_done(state, stage) || load(state);
+    const bool done = tl_image_has_done(state, stage) ||
+                      (state->image.memory->live ? tl_image_while_loaded(state, load) : load(state));
     if (done)
         atomic_fetch_or_explicit(&state->stages_done, 1U << stage, memory_order_release);
     tl_image_unlock();

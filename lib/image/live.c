@@ -117,6 +117,33 @@ talon_status tl_images_refresh(talon_error *error) {
     return complete ? TALON_OK : tl_fail_memory(error);
 }
 
+typedef struct held_load {
+    record *record;
+    bool (*load)(tl_image_state *state);
+    bool succeeded;
+} held_load;
+
+/// The record whose image this thread is keeping loaded. The lock guards it.
+static const record *held;
+
+static bool load_if_described(const tl_os_image *loaded, void *context) {
+    held_load *self = context;
+    if (!describes(self->record, loaded))
+        return true;
+    held = self->record;
+    self->succeeded = self->load(&self->record->state);
+    held = NULL;
+    return false;
+}
+
+bool tl_image_while_loaded(tl_image_state *state, bool (*load)(tl_image_state *state)) {
+    held_load self = {record_of(&state->image), load, false};
+    if (held == self.record || state->image.is_executable)
+        return load(state);
+    tl_os_images_each(load_if_described, &self);
+    return self.succeeded;
+}
+
 uint64_t tl_images_generation(void) {
     return generation;
 }

@@ -1,7 +1,9 @@
 // The images loaded in this process.
 //
 // A record is never freed, so a `const tl_image *` may be kept for ever and compared. Its memory may be read only
-// while the image is loaded: pin it if another thread could unload it.
+// while the image is loaded: pin it if another thread could unload it. Its segments, the places of its sections,
+// tl_image_has_swift(), tl_image_is_system() and its DWARF need no pin; an image that went before they were read has
+// none.
 
 #ifndef TL_IMAGE_LIVE_H
 #define TL_IMAGE_LIVE_H

@@ -36,7 +36,8 @@ typedef struct tl_symbol_table {
 
 typedef bool tl_import_visitor(const tl_import *import, void *TALON_NULLABLE context);
 
-/// The loaders run under the lock. One that returns false ran out of memory, and will be run again.
+/// The loaders run under the lock. One that returns false ran out of memory, and will be run again. None calls the
+/// loader.
 typedef struct tl_format {
     bool (*load_sections)(tl_image_state *state); ///< Fills `sections`, `code` and `has_swift`.
     bool (*load_swift_version)(tl_image_state *state);
@@ -118,6 +119,9 @@ static inline bool tl_image_has_done(const tl_image_state *state, tl_stage stage
 }
 
 bool tl_image_run_stage(tl_image_state *state, tl_stage stage, bool (*load)(tl_image_state *state));
+
+/// Runs `load` while no thread can unload the live image. False if it is gone. Call it with the lock held.
+bool tl_image_while_loaded(tl_image_state *state, bool (*load)(tl_image_state *state));
 
 /// Runs `load` unless it has succeeded before.
 static inline bool tl_image_once(tl_image_state *state, tl_stage stage, bool (*load)(tl_image_state *state)) {

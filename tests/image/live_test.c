@@ -124,13 +124,22 @@ static void reading_symbols_maps_nothing_below_the_image(void **state) {
     dlclose(library);
 }
 
+static void an_image_that_is_gone_has_no_sections(void **state) {
+    install("libfirst_no_id.so");
+    void *library = dlopen(path, RTLD_NOW);
+    const tl_image *image = image_of(library);
+    dlclose(library);
+    assert_false(tl_image_has_swift(image) || has_symbol(image, "exported"));
+    assert_int_equal(tl_image_section(image, TL_SECTION_TEXT).size, 0);
+}
+
 static atomic_bool stop;
 
 static void *read_all_images(void *unused) {
     while (!stop) {
         tl_images_refresh(NULL);
         for (const tl_image *image = tl_images_next(NULL); image; image = tl_images_next(image)) {
-            if (strcmp(image->path, path) != 0 || !tl_image_pin(image))
+            if (strcmp(image->path, path) != 0 || tl_image_has_swift(image) || !tl_image_pin(image))
                 continue;
             if (!has_symbol(image, "exported"))
                 abort();
@@ -171,6 +180,7 @@ int main(void) {
         cmocka_unit_test(a_file_replaced_on_disk_lends_no_symbols),
         cmocka_unit_test(a_file_with_no_build_id_is_known_by_its_inode),
         cmocka_unit_test(reading_symbols_maps_nothing_below_the_image),
+        cmocka_unit_test(an_image_that_is_gone_has_no_sections),
         cmocka_unit_test(threads_read_pinned_images_while_they_come_and_go),
     };
     return cmocka_run_group_tests(tests, make_folder, remove_folder);
