@@ -121,8 +121,7 @@ static effect arm64_effect(uint32_t word, unsigned number) {
 
 typedef struct walk {
     const tl_text_view *code;
-    tl_code_reader *read;
-    tl_input_register which;
+    const tl_register_question *question;
     uint64_t starts[PATH_LIMIT];
     size_t start_count, budget;
     tl_register_use use;
@@ -150,8 +149,8 @@ static effect step(walk *w, uint64_t address, tl_instruction *instruction) {
     w->budget--;
     uint8_t bytes[LONGEST_INSTRUCTION + 4] = {0};
     const size_t size = w->code->size - offset < LONGEST_INSTRUCTION ? w->code->size - offset : LONGEST_INSTRUCTION;
-    if (w->read != NULL)
-        w->read(w->code->bytes + offset, size, bytes);
+    if (w->question->read != NULL)
+        w->question->read(w->code->bytes + offset, size, bytes);
     else
         memcpy(bytes, w->code->bytes + offset, size);
     const tl_text_view one = {.cpu = w->code->cpu, .bytes = bytes, .address = address, .size = size};
@@ -160,10 +159,10 @@ static effect step(walk *w, uint64_t address, tl_instruction *instruction) {
     if (instruction->flow == TL_FLOW_PADDING || instruction->flow == TL_FLOW_TRAP)
         return EFFECT_NONE;
     if (one.cpu == TALON_CPU_X86_64)
-        return x86_effect(bytes, instruction, w->which == TL_INPUT_SELF ? 13 : 0);
+        return x86_effect(bytes, instruction, w->question->which == TL_INPUT_SELF ? 13 : 0);
     uint32_t word;
     memcpy(&word, bytes, sizeof word);
-    return arm64_effect(word, w->which == TL_INPUT_SELF ? 20 : 8);
+    return arm64_effect(word, w->question->which == TL_INPUT_SELF ? 20 : 8);
 }
 
 static void follow(walk *w, uint64_t address) {
@@ -174,19 +173,20 @@ static void follow(walk *w, uint64_t address) {
         if (found != EFFECT_NONE && found != EFFECT_MAYBE_READS)
             return;
         const bool is_call = instruction.flow == TL_FLOW_CALL || instruction.flow == TL_FLOW_CALL_INDIRECT;
-        if (is_call || instruction.flow == TL_FLOW_JUMP_INDIRECT)
+        const bool is_harmless = (instruction.flow == TL_FLOW_CALL || instruction.flow == TL_FLOW_JUMP) &&
+                                 w->question->ignores(w->code->context, instruction.target);
+        if (!is_harmless && (is_call || instruction.flow == TL_FLOW_JUMP_INDIRECT))
             note(w, TL_USE_PASSED_ON);
-        if (instruction.flow == TL_FLOW_JUMP || instruction.flow == TL_FLOW_BRANCH)
+        if (!is_harmless && (instruction.flow == TL_FLOW_JUMP || instruction.flow == TL_FLOW_BRANCH))
             add_path(w, instruction.target);
         // A call preserves self, but not the indirect result register.
-        if (tl_ends_block(&instruction) || (is_call && w->which == TL_INPUT_INDIRECT))
+        if (tl_ends_block(&instruction) || (is_call && w->question->which == TL_INPUT_INDIRECT))
             return;
     }
 }
 
-tl_register_use tl_register_use_at(const tl_text_view *code, tl_code_reader *read, uint64_t entry,
-                                   tl_input_register which) {
-    walk w = {code, read, which, {entry}, 1, INSTRUCTION_LIMIT, TL_USE_NEVER};
+tl_register_use tl_register_use_at(const tl_register_question *question, uint64_t entry) {
+    walk w = {&question->code, question, {entry}, 1, INSTRUCTION_LIMIT, TL_USE_NEVER};
     for (size_t i = 0; i < w.start_count && w.use != TL_USE_READ; i++)
         follow(&w, w.starts[i]);
     return w.use;

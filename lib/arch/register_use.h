@@ -24,9 +24,16 @@ typedef enum tl_register_use {
 /// Copies code as the compiler wrote it, whatever has been patched since.
 typedef void tl_code_reader(const void *address, size_t size, void *bytes);
 
-/// Follows the branches from `entry`, which is in `code`. `read` is for live code.
-tl_register_use tl_register_use_at(const tl_text_view *code, tl_code_reader *TALON_NULLABLE read, uint64_t entry,
-                                   tl_input_register which);
+typedef struct tl_register_question {
+    tl_text_view code;
+    tl_code_reader *TALON_NULLABLE read; ///< For live code.
+    /// Whether the function at `target` is known to take neither register. It gets `code.context`.
+    bool (*ignores)(const void *TALON_NULLABLE context, uint64_t target);
+    tl_input_register which;
+} tl_register_question;
+
+/// Follows the branches from `entry`, which is in the code.
+tl_register_use tl_register_use_at(const tl_register_question *question, uint64_t entry);
 
 TALON_END
 

@@ -25,6 +25,7 @@ talon_closure tl_closure_make(const talon_type *type, const tl_handling *handlin
     closure_context *object = tl_runtime_get(NULL)->alloc_object((const talon_type *)&context_metadata.kind,
                                                                  sizeof *object, _Alignof(closure_context) - 1);
     object->handling = *handling;
+    object->handling.passes_everything = true;
     object->owned = owned;
     object->release = release;
     const bool is_async = handling->callee->plan.is_async;

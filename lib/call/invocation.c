@@ -2,8 +2,10 @@
 // that the next hook can be called again, and so that the call can still be passed on if memory runs out.
 #include "call/invocation.h"
 
+#include "call/parts.h"
 #include "call/steps.h"
 #include "call/task.h"
+#include "call/wary.h"
 #include "meta/runtime.h"
 
 #include <stdio.h>
@@ -27,6 +29,7 @@ struct talon_invocation {
     void *result, *spare; ///< A new result is made in `spare`, since it may be a copy of the old.
     outcome outcome;
     talon_thrown *thrown;
+    talon_status failure; ///< Why the call could not be opened. It is then passed on as it came.
     bool will_await, has_awaited;
     talon_handler *continuation;
     void *continuation_context;
@@ -57,6 +60,7 @@ static talon_status open_call(talon_invocation *in, const tl_handling *handling,
     in->outcome = OUTCOME_NONE;
     in->will_await = in->has_awaited = false;
     in->continuation = NULL;
+    in->failure = TALON_OK;
     in->arena = tl_arena_over(in->buffer, sizeof in->buffer);
     const tl_plan *plan = &handling->callee->plan;
     if (plan->is_async) {
@@ -66,6 +70,8 @@ static talon_status open_call(talon_invocation *in, const tl_handling *handling,
         *in->entry = *entry;
         in->entry->stack = memcpy(stack, entry->stack, plan->stack_size);
     }
+    if (!handling->callee->is_typed)
+        TL_TRY(tl_wary_check_types(handling->callee, in->entry, NULL));
     TL_TRY(tl_callee_types(handling->callee, in->entry, &in->arena, &in->typed, NULL));
     const size_t result_size = tl_value_room(talon_type_get_size(in->typed->result.type));
     in->scratch = tl_arena_value(&in->arena, in->typed->scratch_size + 2 * result_size + plan->stack_size);
@@ -171,13 +177,35 @@ static tl_step pass_on(const tl_handling *handling, const char *reason) {
     abort();
 }
 
+/// The handler still runs, and each thing that it tries tells it what is wrong.
+static tl_step run_unopened(talon_invocation *in, talon_status failure) {
+    static const tl_typed_plan nothing;
+    tl_arena_free(&in->arena);
+    in->typed = &nothing;
+    in->self = TALON_NO_VALUE;
+    in->failure = failure;
+    if (in->handling.next != NULL)
+        in->handling.handler(in, in->handling.context);
+    return pass_on(&in->handling, "ran out of memory");
+}
+
+static talon_status require_open(const talon_invocation *in, talon_error *error) {
+    if (in->failure == TALON_OK || in->failure == TALON_ERROR_NO_MEMORY)
+        return in->failure == TALON_OK ? TALON_OK : tl_fail_memory(error);
+    if (in->failure == TALON_ERROR_DELETED)
+        return tl_fail_not_passed(error, in->handling.callee->name, "a generic argument");
+    return tl_fail(error, in->failure, "Talon cannot pass the types of this call of %s", in->handling.callee->name);
+}
+
 static tl_step run_async(const tl_handling *handling, tl_frame *frame) {
     talon_invocation *in = malloc(sizeof *in);
-    if (in == NULL || open_call(in, handling, frame) != TALON_OK) {
-        if (in != NULL)
-            tl_arena_free(&in->arena);
+    if (in == NULL)
+        return run_unopened(&(talon_invocation){.handling = *handling}, TALON_ERROR_NO_MEMORY);
+    const talon_status status = open_call(in, handling, frame);
+    if (status != TALON_OK) {
+        const tl_step step = run_unopened(in, status);
         free(in);
-        return pass_on(handling, "ran out of memory");
+        return step;
     }
     handling->handler(in, handling->context);
     const size_t stack_size = in->typed->plan->stack_size;
@@ -211,10 +239,9 @@ tl_step tl_invocation_run(const tl_handling *handling, tl_frame *frame) {
     if (handling->callee->plan.is_async)
         return run_async(handling, frame);
     talon_invocation in;
-    if (open_call(&in, handling, frame) != TALON_OK) {
-        tl_arena_free(&in.arena);
-        return pass_on(handling, "ran out of memory");
-    }
+    const talon_status status = open_call(&in, handling, frame);
+    if (status != TALON_OK)
+        return run_unopened(&in, status);
     handling->handler(&in, handling->context);
     if (lacks_outcome(&in)) {
         pass_on(handling, "set no result");
@@ -237,8 +264,15 @@ void tl_invocation_forward(talon_invocation *invocation, const talon_call *call,
 
 // ---- What a handler calls ----
 
+/// An optimised caller need not pass what the original ignores, so a value with references is checked first.
+static talon_value checked(const talon_invocation *in, talon_value value) {
+    if (value.type == NULL || in->handling.passes_everything || tl_value_is_trivial(value.type))
+        return value;
+    return tl_is_plausible_value(value) ? value : (talon_value){value.type, NULL};
+}
+
 talon_value talon_invocation_get_self(const talon_invocation *invocation) {
-    return invocation->self;
+    return invocation->handling.reads_self ? invocation->self : checked(invocation, invocation->self);
 }
 
 size_t talon_invocation_get_argument_count(const talon_invocation *invocation) {
@@ -246,7 +280,8 @@ size_t talon_invocation_get_argument_count(const talon_invocation *invocation) {
 }
 
 talon_value talon_invocation_get_argument(const talon_invocation *invocation, size_t index) {
-    return index < invocation->typed->parameter_count ? invocation->current[index] : TALON_NO_VALUE;
+    return index < invocation->typed->parameter_count ? checked(invocation, invocation->current[index])
+                                                      : TALON_NO_VALUE;
 }
 
 static talon_status check_value(const talon_invocation *in, const talon_type *type, talon_value value, const char *what,
@@ -259,6 +294,7 @@ static talon_status check_value(const talon_invocation *in, const talon_type *ty
 
 talon_status talon_invocation_set_argument(talon_invocation *invocation, size_t index, talon_value value,
                                            talon_error *error) {
+    TL_TRY(require_open(invocation, error));
     if (index >= invocation->typed->parameter_count)
         return tl_fail(error, TALON_ERROR_ARGUMENT, "%s has no argument at index %zu",
                        invocation->handling.callee->name, index);
@@ -279,6 +315,7 @@ talon_status talon_invocation_set_argument(talon_invocation *invocation, size_t 
 
 static talon_status require_next(const talon_invocation *in, bool is_async, talon_error *error) {
     const char *name = in->handling.callee->name;
+    TL_TRY(require_open(in, error));
     if (in->handling.next == NULL)
         return tl_fail(error, TALON_ERROR_ARGUMENT, "a closure of type %s has no next hook", name);
     if (in->typed->plan->is_async != is_async)
@@ -320,6 +357,7 @@ const talon_thrown *talon_invocation_get_thrown(const talon_invocation *invocati
 
 talon_status talon_invocation_set_result(talon_invocation *invocation, talon_value value, talon_error *error) {
     const talon_type *type = invocation->typed->result.type;
+    TL_TRY(require_open(invocation, error));
     if (value.type == NULL && value.data == NULL && type == talon_type_get_standard(TALON_TYPE_VOID))
         value.type = type;
     TL_TRY(check_value(invocation, type, value, "the result", error));
@@ -330,6 +368,7 @@ talon_status talon_invocation_set_result(talon_invocation *invocation, talon_val
 
 talon_status talon_invocation_throw(talon_invocation *invocation, talon_value value, talon_error *error) {
     const tl_typed_plan *typed = invocation->typed;
+    TL_TRY(require_open(invocation, error));
     if (!typed->plan->throws)
         return tl_fail(error, TALON_ERROR_MISMATCH, "%s is not %s to throw", invocation->handling.callee->name,
                        typed->plan->may_throw ? "known, from the getter_effect of the options," : "declared");

@@ -14,6 +14,8 @@ typedef struct tl_handling {
     void *TALON_NULLABLE context;
     const void *TALON_NULLABLE next; ///< The code of the next hook; null for a closure.
     size_t context_size;             ///< The async context that it needs.
+    bool passes_everything;          ///< No caller leaves out an argument that the original ignores.
+    bool reads_self;
 } tl_handling;
 
 /// Runs the handler for the call in `frame`, and says how the TL_STEP that saved the frame goes on.

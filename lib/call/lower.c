@@ -13,6 +13,7 @@ typedef struct lowerer {
     tl_places arguments;
     size_t position; ///< Of the next leaf, as a specialisation's symbol counts them.
     size_t leaf_total;
+    tl_address entry;
     bool has_indirect_result, has_wide_result;
     talon_error *error;
 } lowerer;
@@ -85,6 +86,10 @@ static talon_status describe_address(lowerer *l, const tl_node *type, tl_locatio
 static talon_status place_pieces(lowerer *l, tl_places *places, const tl_node *type, const tl_scalar *scalars,
                                  size_t count, tl_piece *pieces, uint8_t *piece_count) {
     for (size_t i = 0; i < count; i++) {
+        // Unoptimised code puts the upper half elsewhere than optimised code does.
+        if (scalars[i].is_wide && l->plan->is_async && places->target.cpu == TALON_CPU_ARM64)
+            return tl_refuse_type(l->error, type,
+                                  "holds a 128-bit integer, which async code on arm64 passes in two ways");
         const size_t placed = tl_place_scalar(places, scalars[i], &pieces[*piece_count]);
         if (placed == 0)
             return tl_refuse_type(l->error, type,
@@ -209,7 +214,8 @@ static talon_status lower_result(lowerer *l) {
     return TALON_OK;
 }
 
-/// A typed error made of integers shares the registers of a direct result. Any other has an address of its own.
+/// A typed error made of integers shares the registers of a direct result, since Swift 6.1. Any other has an address of
+/// its own.
 static talon_status lower_typed_error(lowerer *l) {
     tl_lowered *thrown = &l->plan->error;
     tl_layout *layout;
@@ -223,6 +229,8 @@ static talon_status lower_typed_error(lowerer *l) {
             return tl_refuse_type(l->error, thrown->type, "is a typed error that holds a 128-bit integer");
         is_direct = scalars[i].kind == TALON_SCALAR_INTEGER || scalars[i].kind == TALON_SCALAR_BOOL;
     }
+    if (is_direct)
+        TL_TRY(tl_scope_returns_errors_directly(l->scope, l->entry, &is_direct, l->error));
     if (!is_direct) {
         thrown->leaves->kind = TL_LEAF_ADDRESS;
         thrown->leaves->address = tl_place_word(&l->arguments);
@@ -351,6 +359,7 @@ static talon_status check_kind(const tl_symbol *symbol, const tl_signature *sign
 
 static talon_status lower_function(lowerer *l, const tl_symbol *symbol, const tl_lower_hints *hints) {
     tl_plan *plan = l->plan;
+    l->entry = hints->entry;
     TL_TRY(lower_formals(l));
     const tl_places before_self = l->arguments;
     if (l->signature->self_kind != TL_SELF_NONE)

@@ -146,7 +146,8 @@ static talon_status find_witness(preparation *p) {
     if (!tl_protocol_requirement_index(&protocol, p->function->method, &index))
         return tl_fail(p->error, TALON_ERROR_MALFORMED, "its descriptor is not among those of its protocol");
     call->cell = (const void *const *)((const char *)table + tl_witness_offset(index));
-    if (*call->cell == NULL || *call->cell == tl_runtime_symbol("swift_deletedMethodError"))
+    if (*call->cell == NULL || *call->cell == tl_runtime_symbol("swift_deletedMethodError") ||
+        *call->cell == tl_runtime_symbol("swift_deletedAsyncMethodErrorTu"))
         return tl_fail(p->error, TALON_ERROR_DELETED,
                        "the optimiser removed the witness of %s; make the protocol public",
                        talon_type_name(call->info.self_type));

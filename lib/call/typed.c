@@ -31,7 +31,7 @@ static talon_status type_leaf(typing *t, const talon_type *type, size_t offset) 
                                .type = tl_pointer_at(type, TL_METATYPE_INSTANCE)};
         return TALON_OK;
     }
-    if (leaf->has_size && leaf->size != size)
+    if (leaf->has_size && !leaf->is_address_only && leaf->size != size)
         return tl_refuse_type(t->error, leaf->type, "is passed in another form than the runtime stores it in");
     if (leaf->kind != TL_LEAF_DIRECT) {
         *t->next++ = (tl_move){leaf->kind == TL_LEAF_ADDRESS ? TL_MOVE_ADDRESS : TL_MOVE_BUFFERED,

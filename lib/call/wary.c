@@ -33,6 +33,10 @@ static talon_status check_bindings(const tl_callee *callee, const tl_lowered *va
     return TALON_OK;
 }
 
+talon_status tl_wary_check_types(const tl_callee *callee, const tl_frame *entry, talon_error *error) {
+    return check_bindings(callee, &callee->plan.result, entry, false, error);
+}
+
 talon_status tl_wary_self(const tl_callee *callee, const tl_frame *entry, tl_arena *scratch, talon_value *value,
                           talon_error *error) {
     TL_TRY(check_bindings(callee, &callee->plan.self, entry, false, error));

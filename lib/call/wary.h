@@ -17,6 +17,9 @@ talon_status tl_wary_argument(const tl_callee *callee, const tl_frame *entry, si
 talon_status tl_wary_outcome(const tl_callee *callee, const tl_frame *entry, const tl_frame *exit, tl_arena *scratch,
                              talon_value *value, bool *threw, talon_error *TALON_NULLABLE error);
 
+/// Checks all that tl_callee_types() follows.
+talon_status tl_wary_check_types(const tl_callee *callee, const tl_frame *entry, talon_error *TALON_NULLABLE error);
+
 /// Fails with TALON_ERROR_DELETED: the caller of `function` did not pass `what`.
 talon_status tl_fail_not_passed(talon_error *TALON_NULLABLE error, const char *function, const char *what);
 

@@ -17,6 +17,7 @@ typedef struct lowered {
     tl_callee *callee;
     tl_lower_hints hints;
     size_t context_size;
+    bool reads_self;
 } lowered;
 
 enum {
@@ -29,8 +30,10 @@ static lowered *newest;
 
 tl_step tl_handler_link_run(tl_frame *frame, const tl_link *link) {
     const lowered *function = link->data[DATA_LOWERED];
-    const tl_handling handling = {function->callee, (talon_handler *)link->data[DATA_HANDLER], link->data[DATA_CONTEXT],
-                                  __atomic_load_n(&link->next, __ATOMIC_ACQUIRE), function->context_size};
+    const tl_handling handling = {function->callee,         (talon_handler *)link->data[DATA_HANDLER],
+                                  link->data[DATA_CONTEXT], __atomic_load_n(&link->next, __ATOMIC_ACQUIRE),
+                                  function->context_size,   false,
+                                  function->reads_self};
     return tl_invocation_run(&handling, frame);
 }
 
@@ -75,6 +78,8 @@ static talon_status lower(const tl_function *function, const talon_handler_optio
         return status;
     }
     made->hints = hints;
+    const tl_scope scope = tl_live_scope(&made->callee->arena);
+    made->reads_self = tl_scope_register_use(&scope, hints.entry, TL_INPUT_SELF) == TL_USE_READ;
     made->context_size = hints.is_async ? tl_u32_at((const void *)function->async_pointer, TL_ASYNC_CONTEXT_SIZE) : 0;
     tl_lock();
     made->older = newest;

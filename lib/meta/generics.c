@@ -85,6 +85,18 @@ static int compare_conformances(const tl_node *a, const tl_node *b) {
     return order ? order : tl_compare_names(a->child[1]->child[1], b->child[1]->child[1]);
 }
 
+static talon_status class_conforms(builder *b, const tl_node *type, const tl_node *protocol, bool *conforms) {
+    if (b->scope->image != NULL || tl_mentions_parameter(type, 0))
+        return tl_refuse_type(b->error, type,
+                              "bounds a generic parameter, and only the run time knows its conformances");
+    const talon_type *live;
+    const void *table;
+    TL_TRY(tl_type_from_node(type, NULL, &live, b->error));
+    const talon_status status = tl_conformance_from_node(live, protocol, &table, b->error);
+    *conforms = status == TALON_OK;
+    return status == TALON_ERROR_MISMATCH ? TALON_OK : status;
+}
+
 /// Whether the conformance `old` follows from `added`, which a more deeply nested declaration states.
 static talon_status is_made_redundant(builder *b, const tl_node *old, const tl_node *added, bool *redundant) {
     *redundant = false;
@@ -98,7 +110,11 @@ static talon_status is_made_redundant(builder *b, const tl_node *old, const tl_n
         }
         return TALON_OK;
     }
-    if (added->variant != TL_REQUIREMENT_PROTOCOL || tl_compare_type_parameters(old->child[0], added->child[0]) != 0)
+    if (tl_compare_type_parameters(old->child[0], added->child[0]) != 0)
+        return TALON_OK;
+    if (added->variant == TL_REQUIREMENT_SUPERCLASS)
+        return class_conforms(b, added->child[1], old->child[1], redundant);
+    if (added->variant != TL_REQUIREMENT_PROTOCOL)
         return TALON_OK;
     return tl_protocol_implies(b->scope, added->child[1], old->child[1], redundant, b->error);
 }

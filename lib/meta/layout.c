@@ -8,7 +8,9 @@ enum {
     FLOAT80_SIZE = 10,
 };
 
-static const tl_layout opaque = {.address_only = true, .is_opaque = true, .alignment = 1};
+tl_layout tl_layout_opaque(void) {
+    return (tl_layout){.address_only = true, .is_opaque = true, .alignment = 1};
+}
 
 tl_layout tl_layout_empty(void) {
     return (tl_layout){.is_trivial = true, .alignment = 1};
@@ -235,7 +237,8 @@ static talon_status layout_modified(tl_scope *scope, const tl_node *type, tl_lay
     switch (type->variant) {
     case TL_MODIFIER_WEAK:
         layout->address_only = true;
-        layout->extra_inhabitants = 0;
+        // The reference itself has no bit pattern to spare, but a witness table after it has.
+        layout->extra_inhabitants = layout->size > TL_WORD ? layout->extra_inhabitants : 0;
         break;
     case TL_MODIFIER_UNOWNED:
         // Whether it can be in a register depends on whether the class may be Objective-C's.
@@ -264,7 +267,7 @@ static talon_status layout_dependent(tl_scope *scope, const tl_node *type, tl_la
         return tl_layout_inner(scope, alias, layout, error);
     bool is_class;
     TL_TRY(tl_parameter_is_class_bound(scope, type, &is_class, error));
-    *layout = is_class ? reference(scope) : opaque;
+    *layout = is_class ? reference(scope) : tl_layout_opaque();
     return TALON_OK;
 }
 
@@ -314,7 +317,7 @@ static talon_status layout_any(tl_scope *scope, const tl_node *type, tl_layout *
         *layout = tl_metatype_is_thin(scope, type) ? tl_layout_empty() : tl_layout_pointers(scope, 1, true);
         break;
     case TL_NODE_OPAQUE:
-    case TL_NODE_OPAQUE_RESULT: *layout = opaque; break;
+    case TL_NODE_OPAQUE_RESULT: *layout = tl_layout_opaque(); break;
     case TL_NODE_PACK:
     case TL_NODE_PACK_EXPANSION: return tl_refuse_type(error, type, "is a parameter pack");
     case TL_NODE_BUILTIN_ARRAY: return tl_refuse_type(error, type, "is an inline array");

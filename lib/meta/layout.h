@@ -62,6 +62,8 @@ bool tl_metatype_is_thin(const tl_scope *scope, const tl_node *metatype);
 
 // Between the layout files
 
+tl_layout tl_layout_opaque(void);
+
 /// `words` words, of which the first is a pointer with the null page to spare.
 tl_layout tl_layout_pointers(const tl_scope *scope, unsigned words, bool is_trivial);
 

@@ -113,6 +113,11 @@ static talon_status layout_enum(subject *s, tl_layout *layout) {
 
 static talon_status layout_fields(subject *s, tl_layout *layout) {
     const bool is_enum = s->nominal.context.kind == TL_CONTEXT_ENUM;
+    // The runtime lays out a type that is not generic only when something inside it is resilient.
+    if ((s->nominal.context.flags & TL_TYPE_INIT_MASK) == TL_TYPE_INIT_SINGLETON) {
+        *layout = tl_layout_opaque();
+        return TALON_OK;
+    }
     if (s->nominal.fields.count != s->nominal.field_count && !(is_enum && s->nominal.payload_count == 0))
         return tl_refuse_type(s->error, s->type,
                               "has no reflection metadata; build it without -disable-reflection-metadata");
@@ -143,6 +148,6 @@ talon_status tl_layout_nominal(tl_scope *scope, const tl_node *type, tl_layout *
     TL_TRY(tl_type_is_resilient(scope, type, &s.nominal, fits_registers, &is_resilient, error));
     if (!is_resilient)
         return status;
-    *layout = (tl_layout){.address_only = true, .is_opaque = true, .alignment = 1};
+    *layout = tl_layout_opaque();
     return TALON_OK;
 }

@@ -92,7 +92,11 @@ bool tl_layout_is_plain_standard(const tl_node *type) {
 static tl_layout layout_simple(const tl_scope *scope, const standard *entry) {
     switch (entry->shape) {
     case SHAPE_INTEGER: return tl_layout_scalar(TALON_SCALAR_INTEGER, entry->size);
-    case SHAPE_FLOAT: return tl_layout_scalar(TALON_SCALAR_FLOAT, entry->size);
+    case SHAPE_FLOAT:
+        // Float80 is unavailable without an x87, and is then empty.
+        if (entry->size > TL_WORD && scope->target.cpu != TALON_CPU_X86_64)
+            return tl_layout_empty();
+        return tl_layout_scalar(TALON_SCALAR_FLOAT, entry->size);
     case SHAPE_BOOL: return tl_layout_scalar(TALON_SCALAR_BOOL, entry->size);
     default: break;
     }

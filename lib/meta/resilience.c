@@ -1,7 +1,7 @@
 // Whether a struct or enum is resilient: public, not frozen, and in a module built for library evolution.
 //
 // No flag says so. A resilient enum exports a record for each case, which settles it. For a struct the evidence is
-// indirect: how its own getters and initializers take it, whether it shares a value witness table with the runtime,
+// indirect: how its own getters and initializers take it, the flags of its value witness table,
 // and whether its module exports what only library evolution makes.
 #include "meta/layout.h"
 
@@ -14,8 +14,10 @@ enum {
     EVIDENCE_FIXED = 1 << 1,      ///< It is not resilient.
     EVIDENCE_RESILIENT = 1 << 2,  ///< It is.
     EVIDENCE_BY_ADDRESS = 1 << 3, ///< Its own code takes it by address.
-    EVIDENCE_DIRECT = 1 << 4,     ///< The getter of a stored property does not.
+    EVIDENCE_DIRECT = 1 << 4,     ///< Some of it does not.
     EVIDENCE_EVOLUTION = 1 << 5,  ///< Its module was built for library evolution.
+
+    FIRST_TO_FLAG_RESILIENT = 603,
 
     /// The first word of a property descriptor. Without library evolution a stored property's is zero.
     PROPERTY_KIND_MASK = 0x7f000000,
@@ -66,6 +68,11 @@ static talon_status standard_evidence(const tl_node *type, uint64_t *evidence, t
                                             "ThrowingTaskGroup.",
                                             "Unicode.CanonicalCombiningClass",
                                             "Unicode.Scalar.Properties",
+                                            "Unicode._CharacterRecognizer",
+                                            "Unicode._RandomAccessWordRecognizer",
+                                            "Unicode._WordRecognizer",
+                                            "UTF8Span.",
+                                            "_StringRepresentation",
                                             "UnsafeCurrentTask"};
     tl_text text = {0};
     tl_context_name(&text, type);
@@ -124,7 +131,10 @@ static uint64_t member_evidence(const inquiry *q, const tl_symbol *member, tl_ad
         if (tl_signature_read(arena, member, &signature, NULL) != TALON_OK ||
             tl_node_is_standard(signature.result, "Optional"))
             return 0;
-        return tl_scope_register_use(q->scope, code, TL_INPUT_INDIRECT) == TL_USE_READ ? EVIDENCE_BY_ADDRESS : 0;
+        const tl_register_use use = tl_scope_register_use(q->scope, code, TL_INPUT_INDIRECT);
+        return use == TL_USE_READ                               ? EVIDENCE_BY_ADDRESS
+               : use == TL_USE_NEVER && q->nominal->field_count ? EVIDENCE_DIRECT
+                                                                : 0;
     }
     // Any other getter might be mutating.
     if (member->kind != TL_DECLARATION_ACCESSOR || !has_field(q, member->entity->child[0]->child[1]))
@@ -133,24 +143,23 @@ static uint64_t member_evidence(const inquiry *q, const tl_symbol *member, tl_ad
     return use == TL_USE_READ ? EVIDENCE_BY_ADDRESS : use == TL_USE_UNKNOWN ? 0 : EVIDENCE_DIRECT;
 }
 
-/// A resilient struct never shares one of the runtime's value witness tables, and any other does where one fits.
+/// Recent compilers flag each resilient struct as addressable, and otherwise only one that holds a string or the like.
 static uint64_t witness_evidence(const inquiry *q, tl_address metadata) {
     const tl_memory *memory = q->image->memory;
+    // The version of an ELF image is known only from 6.3 on.
+    const unsigned version = tl_image_swift_version(q->image);
     tl_pointer table;
-    tl_image_symbol runtime;
-    if (!tl_memory_pointer(memory, metadata + (uint64_t)TL_METADATA_VALUE_WITNESSES, &table) ||
-        tl_pointer_is_null(table) || q->nominal->lazy_cache != 0)
+    uint32_t flags = 0;
+    if (version == 0 || (memory->target.format == TALON_FORMAT_MACHO && version < FIRST_TO_FLAG_RESILIENT) ||
+        q->nominal->lazy_cache != 0 ||
+        !tl_memory_pointer(memory, metadata + (uint64_t)TL_METADATA_VALUE_WITNESSES, &table))
         return 0;
-    if (!tl_range_contains(q->image->extent, table.address) || table.symbol != NULL)
+    // The tables that types share with the runtime are not flagged.
+    if (table.symbol == NULL && !tl_memory_u32(memory, table.address + TL_VALUE_WITNESS_FLAGS, &flags))
+        return 0;
+    if (!(flags & TL_VALUE_IS_ADDRESSABLE))
         return EVIDENCE_FIXED;
-    uint64_t size;
-    uint32_t flags, spare;
-    if (!tl_memory_u64(memory, table.address + TL_VALUE_WITNESS_SIZE, &size) ||
-        !tl_memory_u32(memory, table.address + TL_VALUE_WITNESS_FLAGS, &flags) ||
-        !tl_memory_u32(memory, table.address + TL_VALUE_WITNESS_EXTRA_INHABITANTS, &spare))
-        return 0;
-    const bool is_plain_integer = size >= 1 && size <= TL_WORD && flags == size - 1 && spare == 0;
-    return is_plain_integer && !tl_symbol_named(q->image, "swift_retain", &runtime) ? EVIDENCE_RESILIENT : 0;
+    return flags & TL_VALUE_IS_NOT_TRIVIAL ? 0 : EVIDENCE_RESILIENT;
 }
 
 static bool is_same_name(const tl_node *a, const tl_node *b) {

@@ -14,6 +14,7 @@
     N(swift_deallocPartialClassInstance)                                                                               \
     N(swift_deletedAsyncMethodErrorTu)                                                                                 \
     N(swift_deletedMethodError)                                                                                        \
+    N(swift_getFixedArrayTypeMetadata)                                                                                 \
     N(swift_getMangledTypeName)                                                                                        \
     N(swift_getOpaqueTypeMetadata)                                                                                     \
     N(swift_task_create)                                                                                               \

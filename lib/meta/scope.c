@@ -1,7 +1,12 @@
 #include "meta/scope.h"
 
+#include "base/array.h"
 #include "image/live.h"
 #include "meta/runtime.h"
+
+enum {
+    FIRST_WITH_DIRECT_ERRORS = 601
+};
 
 tl_scope tl_scope_make(const tl_image *file, tl_arena *arena) {
     const tl_memory *memory = file ? file->memory : &tl_live_memory;
@@ -48,14 +53,44 @@ talon_status tl_scope_descriptor(tl_scope *scope, const tl_node *type, tl_addres
     return TALON_OK;
 }
 
+/// Whether `target` is a stub that leads to the runtime's reference counting or allocation.
+static bool is_runtime_call(const void *context, uint64_t target) {
+    static const char *const prefixes[] = {"swift_retain", "swift_release", "swift_bridgeObject", "swift_allocObject"};
+    const tl_text_view code = tl_image_text_view(context, target);
+    tl_reference stub;
+    tl_import import;
+    if (!tl_code_stub(&code, target, &stub) || stub.kind != TL_REFERENCE_JUMP_CELL ||
+        !tl_import_at(context, stub.target, &import))
+        return false;
+    for (size_t i = 0; i < TL_COUNT(prefixes); i++)
+        if (strncmp(import.name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
 tl_register_use tl_scope_register_use(const tl_scope *scope, tl_address entry, tl_input_register which) {
     const tl_image *image = scope->image ? scope->image : tl_image_containing(entry);
-    const tl_range range = image ? tl_image_code_at(image, entry) : (tl_range){0};
-    const uint8_t *bytes = range.size ? tl_memory_bytes(image->memory, range.start, range.size) : NULL;
-    if (bytes == NULL)
+    if (image == NULL)
         return TL_USE_UNKNOWN;
-    const tl_text_view code = {.cpu = scope->target.cpu, .bytes = bytes, .address = range.start, .size = range.size};
-    return tl_register_use_at(&code, scope->read_code, entry, which);
+    tl_register_question question = {tl_image_text_view(image, entry), scope->read_code, is_runtime_call, which};
+    question.code.context = image;
+    return tl_register_use_at(&question, entry);
+}
+
+talon_status tl_scope_returns_errors_directly(const tl_scope *scope, tl_address entry, bool *is_direct,
+                                              talon_error *error) {
+    const tl_image *image = scope->image ? scope->image : entry ? tl_image_containing(entry) : tl_images_next(NULL);
+    const unsigned version = image ? tl_image_swift_version(image) : 0;
+    *is_direct = version >= FIRST_WITH_DIRECT_ERRORS;
+    if (version != 0)
+        return TALON_OK;
+    if (scope->image != NULL || scope->target.format != TALON_FORMAT_ELF)
+        return tl_fail(error, TALON_ERROR_UNSUPPORTED,
+                       "it throws a typed error, which Swift 6.0 and 6.1 return differently, and its file does not say "
+                       "which compiled it");
+    // Without a stable ABI, code runs only on the runtime of its own release. This function came with 6.1.
+    *is_direct = tl_runtime_symbol("swift_getFixedArrayTypeMetadata") != NULL;
+    return TALON_OK;
 }
 
 const char *tl_type_spelling(tl_arena *arena, const tl_node *type) {
@@ -79,6 +114,8 @@ talon_status tl_node_from_type(tl_arena *arena, const talon_type *type, const tl
     *(void **)&mangled_name = tl_runtime_symbol("swift_getMangledTypeName");
     const tl_runtime_text name = mangled_name ? mangled_name(type) : (tl_runtime_text){"", 0};
     *node = name.length ? tl_demangle_type(arena, name.bytes, name.length, NULL, NULL) : NULL;
+    if (*node == NULL && arena->failed)
+        return tl_fail_memory(error);
     if (*node == NULL)
         return tl_fail(error, TALON_ERROR_UNSUPPORTED, "the runtime gives no mangled name for %s",
                        talon_type_name(type));

@@ -47,6 +47,11 @@ talon_status tl_scope_descriptor(tl_scope *scope, const tl_node *type, tl_addres
 
 tl_register_use tl_scope_register_use(const tl_scope *scope, tl_address entry, tl_input_register which);
 
+/// Whether the compiler of the code at `entry`, or if that is 0 of the program, returns small typed errors in
+/// registers.
+talon_status tl_scope_returns_errors_directly(const tl_scope *scope, tl_address entry, bool *is_direct,
+                                              talon_error *TALON_NULLABLE error);
+
 /// Fails with TALON_ERROR_UNSUPPORTED: the type's name, a space, and `reason`.
 talon_status tl_refuse_type(talon_error *TALON_NULLABLE error, const tl_node *type, const char *reason);
 

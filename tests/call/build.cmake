@@ -3,4 +3,13 @@ set_target_properties(call_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_
 target_compile_options(call_driver PRIVATE -Wall -Wextra -Werror)
 target_link_libraries(call_driver PRIVATE talon_internal)
 add_dependencies(tests_call call_driver)
-talon_swift_fixture(Bakery SOURCES Bakery.swift FLAGS -Onone LINK_TO call_call_test call_handler_test)
+
+talon_swift_fixture(Bakery SOURCES Bakery.swift FLAGS -Onone
+  LINK_TO call_call_test call_callee_test call_handler_test call_memory_test USED_BY call_lowering_test)
+talon_swift_fixture(Clones SOURCES Clones.swift FLAGS -O LINK_TO call_callee_test)
+target_sources(call_callee_test PRIVATE ${CMAKE_CURRENT_LIST_DIR}/spy.S)
+foreach(test call_lowering_test call_memory_test)
+  target_compile_definitions(${test} PRIVATE BAKERY_LIBRARY="${fixture_dir}/libBakery${CMAKE_SHARED_LIBRARY_SUFFIX}")
+endforeach()
+target_link_options(call_memory_test PRIVATE "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc")
+talon_swift_fixture(Founded SOURCES Founded.swift LINK_TO call_layout_test)

@@ -228,7 +228,10 @@ static bool compare_with_file(trial *t, tl_scope *file) {
     tl_symbol symbol;
     tl_symbol_classify(function.symbol->entity, &symbol);
     if (tl_lower(file, &symbol, &hints, &plan, &error) != TALON_OK) {
-        require(t, strstr(error.message, "is not described in this file") != NULL, "lowering the file", error.message);
+        require(t,
+                strstr(error.message, "is not described in this file") || strstr(error.message, "only the run time") ||
+                    strstr(error.message, "its file does not say"),
+                "lowering the file", error.message);
         return false;
     }
     bool same = same_values(&plan.self, &live->self) && same_values(&plan.result, &live->result) &&

@@ -4,9 +4,11 @@ import random
 from dataclasses import dataclass, field
 
 INTEGERS = ["Int", "Int", "Int8", "UInt8", "Int16", "UInt16", "Int32", "UInt32", "UInt64", "Bool", "Bool"]
-FLOATS = ["Double", "Double", "Float", "Float", "Float16"]
+# Float16 is only in Half: swiftc miscompiles a struct in which integers that follow one share its word.
+FLOATS = ["Double", "Double", "Float", "Float"]
 COMMON = ["String", "String", "Counted", "Counted", "UnsafeRawPointer", "Character", "Frozen", "Closed", "Action"]
 RARE = ["Substring", "Range<Int8>", "Range<Double>", "ArraySlice<Counted>", "Int128", "Word", "Hidden", "Open"]
+RARE += ["Half"]
 RARE += ["SIMD2<Float>", "SIMD3<Float>", "SIMD4<Double>", "SIMD4<Int8>", "SIMD2<Int32>", "SIMD8<Int16>", "Watcher"]
 EXISTENTIALS = ["Any", "AnyObject", "any Error", "any Second", "any Shared", "any Shared & Third", "any Second.Type"]
 CONFORMING = ["Swift.Int", "Swift.Double", "Swift.String", "Seeds.Counted", "Seeds.Hidden", "Seeds.Frozen"]
@@ -24,6 +26,10 @@ CLASS_BOUND = ["AnyObject", "Shared & Third", "Counted"]
 
 PRELUDE = """import Seeds
 public struct Pair<A, B>: Seeded { public var a: A, b: B; public init(seed: Int) { (a, b) = make(seed) } }
+public struct Half: Seeded {
+    public var a: Int8, b: Float16, c: Float
+    public init(seed: Int) { (a, b, c) = make(seed) }
+}
 public struct Bag<A>: Seeded { public var a: [A], b: Int8; public init(seed: Int) { (a, b) = make(seed) } }
 public enum Either<A, B>: Seeded {
     case a(A), b(B), neither
@@ -78,6 +84,8 @@ class Generator:
         types = [self.random.choice(INTEGERS + self.floats) if small else self.type(depth) for _ in range(count)]
         if conformance:
             types = [self.random.choice([*INTEGERS, "String", "Counted", "Double", "Open"]) for _ in range(count)]
+        # Before Swift 6.3 nothing in a binary tells an empty frozen struct from a resilient one.
+        frozen = frozen and count > 0
         access = "public" if frozen or self.chance(0.7) else "private"
         fields = "".join(f"{access} var p{i}: {type}; " for i, type in enumerate(types))
         body = "".join(f"p{i} = make(mix(seed, {i})); " for i in range(count))
@@ -136,6 +144,8 @@ class Generator:
             ),
             Host("extension Bag where A == Int {", f"{m}.Bag", f"{m}.Bag<Swift.Int>", values),
             Host("extension Second {", "Seeds.Second", "Seeds.Frozen", values[:3], {"Self": "Second"}),
+            Host("extension Third where Self: Counted {", "Seeds.Third", "Seeds.Counted", methods, {"Self": "Counted"}),
+            Host("extension First where Self: Second {", "Seeds.First", "Seeds.Hidden", methods, {"Self": "Second"}),
             Host("extension Shared {", "Seeds.Shared", "Seeds.Counted", methods, {"Self": "Shared"}),
             Host("extension Witness {", f"{m}.Contract", f"{m}.Witness", ["requirement"]),
         ]

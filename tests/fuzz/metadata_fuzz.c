@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <talon/inspect.h>
+#include <talon/lowering.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
@@ -47,6 +48,21 @@ static void touch_types(talon_type_list types) {
     }
 }
 
+static bool lower_symbol(const talon_file_symbol *symbol, void *lowerer) {
+    talon_lowering *lowering = NULL;
+    if (symbol->is_function && talon_lowering_create(lowerer, symbol->name, &lowering, NULL) == TALON_OK)
+        touch(lowering->result.type);
+    talon_lowering_release(lowering);
+    return true;
+}
+
+static void lower_functions(const talon_file *file) {
+    talon_lowerer *lowerer = NULL;
+    if (talon_lowerer_create(file, &lowerer, NULL) == TALON_OK)
+        talon_file_each_symbol(file, TALON_SYMBOLS_EXPORTED, lower_symbol, lowerer);
+    talon_lowerer_release(lowerer);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     talon_file *file = NULL;
     talon_declarations *declarations = NULL;
@@ -58,6 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         touch_types(declarations->objc);
         touch_methods(declarations->functions);
         touch_texts(declarations->problems);
+        lower_functions(file);
         for (size_t i = 0; i < declarations->conformances.count; i++)
             total += strlen(declarations->conformances.items[i]->type) +
                      strlen(declarations->conformances.items[i]->protocol);

@@ -54,6 +54,9 @@ static inline talon_value talon_closure_value(talon_closure *closure) {
 }
 
 // Inside a handler
+//
+// An optimised caller may leave out what the original ignores. A number is then arbitrary, and a view of anything else
+// has null data. If that was a generic argument, there are no views, changes fail, and the call goes on as it came.
 
 /// Self; for a static member or an initializer, a metatype. TALON_NO_VALUE for a free function, and for a small struct
 /// or enum if neither its code nor the options tell whether the method is mutating.

@@ -1,0 +1,4 @@
+// Brings Foundation into a test.
+import Foundation
+
+public func now() -> Date { Date() }
