@@ -16,6 +16,7 @@ enum {
 /// What `after` needs of a call.
 typedef struct pending {
     tl_site *site;
+    tl_observation *observation;
     uint32_t seat;
     uint64_t data;
     tl_frame entry; ///< Its `stack` is a copy on the heap, if the site has stack arguments.
@@ -79,11 +80,11 @@ static inline bool count_in(uint32_t seat, const tl_site *site, const tl_link *l
     return false;
 }
 
-static inline __attribute__((always_inline)) void notify(talon_observer observer, const tl_site *site,
+static inline __attribute__((always_inline)) void notify(talon_observer observer, void *context, const tl_site *site,
                                                          const tl_frame *entry, const tl_frame *exit, uint64_t *data) {
     uint64_t scratch[SCRATCH_BYTES / sizeof(uint64_t)];
     talon_observed observed = {site, entry, exit, data, tl_arena_over(scratch, sizeof scratch)};
-    observer(&observed, site->observation->context);
+    observer(&observed, context);
     if (__builtin_expect(observed.scratch.blocks != NULL, false))
         tl_arena_free(&observed.scratch);
 }
@@ -91,9 +92,12 @@ static inline __attribute__((always_inline)) void notify(talon_observer observer
 /// The function may overwrite its stack arguments, and an async one pops them. Without a copy, `stack` is null.
 static inline void keep(pending *call, tl_site *site, uint32_t seat, const tl_frame *entry) {
     call->site = site;
+    call->observation = site->observation;
     call->seat = seat;
     call->data = 0;
-    memcpy(&call->entry, entry, offsetof(tl_frame, stack));
+    // Word by word, as they were just stored: a wider load would wait until those stores reach the cache.
+    _Pragma("GCC unroll 16") for (size_t at = 0; at < offsetof(tl_frame, stack); at += sizeof(uint64_t)) *
+        (uint64_t *)((char *)&call->entry + at) = *(const volatile uint64_t *)((const char *)entry + at);
     memcpy(call->entry.fpr, entry->fpr, sizeof entry->fpr);
     call->entry.stack = NULL;
     if (__builtin_expect(site->stack_size != 0, false) && (call->entry.stack = malloc(site->stack_size)))
@@ -103,16 +107,16 @@ static inline void keep(pending *call, tl_site *site, uint32_t seat, const tl_fr
 /// For a call that may end on another thread. Whoever adds up the counters meets the shared one last, so it cannot miss
 /// the call in both.
 static void leave_the_thread(pending *call) {
-    count(call->site->observation, TL_WRAP_SHARED_SEAT, 1);
-    count(call->site->observation, call->seat, (size_t)-1);
+    count(call->observation, TL_WRAP_SHARED_SEAT, 1);
+    count(call->observation, call->seat, (size_t)-1);
     call->seat = TL_WRAP_SHARED_SEAT;
 }
 
 /// With no `exit`, the call is given up.
 static inline __attribute__((always_inline)) void finish(pending *call, const tl_frame *exit) {
-    tl_observation *observation = call->site->observation;
+    tl_observation *observation = call->observation;
     if (exit && observation->after)
-        notify(observation->after, call->site, &call->entry, exit, &call->data);
+        notify(observation->after, observation->context, call->site, &call->entry, exit, &call->data);
     if (__builtin_expect(call->entry.stack != NULL, false))
         free(call->entry.stack);
     count_out(observation, call->seat);
@@ -166,7 +170,7 @@ static void leave_plain(tl_wrap_call *wrap, tl_frame *exit) {
     if (site->shape != TL_SITE_COROUTINE || !exit || !site->observation->after ||
         !await_end_of_access(&call->pending, exit))
         finish(&call->pending, exit);
-    tl_wrap_end(wrap, TL_WRAP_LARGE);
+    tl_wrap_end(held.thread, wrap, TL_WRAP_LARGE);
     tl_wrap_unhold(held);
 }
 
@@ -207,7 +211,7 @@ static inline __attribute__((always_inline)) tl_wrap_call *enter(tl_wrap_thread 
     if (call)
         keep(call, site, thread->seat, entry);
     if (observation->before && (needs_return ? call != NULL : is_watched))
-        notify(observation->before, site, entry, NULL, call ? &call->data : &own_data);
+        notify(observation->before, observation->context, site, entry, NULL, call ? &call->data : &own_data);
 
     if (async) {
         leave_the_thread(call);

@@ -95,8 +95,12 @@ static uint32_t take_seat(void) {
 
 void tl_wrap_set_up(tl_wrap_thread *thread) {
     const int error_number = errno;
+    const uint32_t busy = thread->busy;
+    thread->busy = TL_WRAP_IN_TALON;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     thread->error_number = &errno;
-    thread->seat = take_seat();
+    if (!thread->seat)
+        thread->seat = take_seat();
     if (tl_wrap_prepare())
         pthread_setspecific(exit_key, thread);
     uintptr_t low, high;
@@ -106,6 +110,8 @@ void tl_wrap_set_up(tl_wrap_thread *thread) {
         thread->framed_high = high - COPY_OVERRUN;
     }
     errno = error_number;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->busy = busy;
 }
 
 /// The newest slab of records of this size if it has room, else a new one. mmap() is safe in a signal handler.
@@ -131,7 +137,7 @@ bool tl_wrap_refill(tl_wrap_thread *thread, tl_wrap_size size) {
     do {
         tl_wrap_call *call = record_at(slab, slab->used);
         call->thread = thread;
-        tl_wrap_end(call, size);
+        tl_wrap_end(thread, call, size);
         slab->used += slab->record_bytes;
     } while (slab->used % REFILL_BYTES);
     return true;

@@ -162,23 +162,25 @@ bool tl_wrap_refill(tl_wrap_thread *thread, tl_wrap_size size);
 /// What tl_wrap_hold() saved.
 typedef struct tl_wrap_held {
     tl_wrap_thread *thread;
-    uint32_t busy;
+    uint32_t busy, seat;
+    int *error_place;
     int error_number;
 } tl_wrap_held;
 
 /// Marks this thread busy, and saves errno, until tl_wrap_unhold(). Holds nest.
 static inline tl_wrap_held tl_wrap_hold(uint32_t busy) {
     tl_wrap_thread *thread = &tl_wrap_self;
-    const uint32_t before = thread->busy;
-    thread->busy = busy;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     if (__builtin_expect(!thread->seat, false))
         tl_wrap_set_up(thread);
-    return (tl_wrap_held){thread, before, *thread->error_number};
+    const tl_wrap_held held = {thread, thread->busy, thread->seat, thread->error_number, *thread->error_number};
+    thread->busy = busy;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return held;
 }
 
 static inline void tl_wrap_unhold(tl_wrap_held held) {
-    *held.thread->error_number = held.error_number;
+    if (__builtin_expect(*held.error_place != held.error_number, false))
+        *held.error_place = held.error_number;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     held.thread->busy = held.busy;
 }
@@ -195,10 +197,10 @@ static inline tl_wrap_call *TALON_NULLABLE tl_wrap_begin(tl_wrap_thread *thread,
     return call;
 }
 
-static inline void tl_wrap_end(tl_wrap_call *call, tl_wrap_size size) {
+static inline void tl_wrap_end(tl_wrap_thread *thread, tl_wrap_call *call, tl_wrap_size size) {
     call->leave = NULL;
-    call->next_free = call->thread->free[size];
-    call->thread->free[size] = call;
+    call->next_free = thread->free[size];
+    thread->free[size] = call;
 }
 
 /// The wrapped call that has just ended in a jump to the function being entered, or null. Only for a tl_wrap_enter.

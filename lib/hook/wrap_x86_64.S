@@ -2,22 +2,32 @@
 #ifdef __x86_64__
 #include "hook/wrap.h"
 
-// Makes an aligned tl_frame at rsp, and one spare word at -8(%rbp).
-.macro OPEN_FRAME
+#define FRAME_BYTES (TL_FRAME_SIZE + 16)
+
+.macro PUSH_FRAME_POINTER
     pushq %rbp
     .cfi_def_cfa_offset 16
     .cfi_offset %rbp, -16
     movq %rsp, %rbp
     .cfi_def_cfa_register %rbp
-    subq $(TL_FRAME_SIZE + 16), %rsp
-    andq $-16, %rsp
 .endm
 
-.macro CLOSE_FRAME
-    movq %rbp, %rsp
+.macro POP_FRAME_POINTER
     popq %rbp
     .cfi_def_cfa %rsp, 8
     .cfi_restore %rbp
+.endm
+
+// Makes a tl_frame at rsp, and two spare words above it.
+.macro OPEN_FRAME
+    PUSH_FRAME_POINTER
+    subq $(FRAME_BYTES), %rsp
+.endm
+
+// rsp does not come from rbp, which C may have just loaded: every later use of the stack would wait for that.
+.macro CLOSE_FRAME
+    addq $(FRAME_BYTES), %rsp
+    POP_FRAME_POINTER
 .endm
 
 // DW_CFA_expression: the register is saved at `offset` from rbx.
@@ -47,7 +57,7 @@ TL_FUNCTION tl_wrap_entry
     callq *%r10
     movq %rax, %r10
     TL_LOAD_ARGUMENTS %rsp, 0
-    movq -8(%rbp), %r11
+    movq FRAME_BYTES - 8(%rsp), %r11
     CLOSE_FRAME
     testq %r10, %r10
     jnz TL_SYMBOL(tl_wrap_invoke)
@@ -106,11 +116,7 @@ TL_FUNCTION tl_wrap_framed
     CFI_IN_RECORD DWARF_RBX, TL_WRAP_CALL_SAVED_REGISTER
     leaq 31 - 8(%rbp), %r10
     subq %rsp, %r10
-    pushq %rbp
-    .cfi_def_cfa_offset 16
-    .cfi_offset %rbp, -16
-    movq %rsp, %rbp
-    .cfi_def_cfa_register %rbp
+    PUSH_FRAME_POINTER
     movq $0, TL_WRAP_CALL_RETURN_ADDRESS(%rbx)
     andq $-32, %r10
     jz 2f
@@ -122,7 +128,8 @@ TL_FUNCTION tl_wrap_framed
     subq $32, %r10
     jnz 1b
 2:  callq *TL_LINK_NEXT(%r11)
-8:  CLOSE_FRAME
+8:  movq %rbp, %rsp
+    POP_FRAME_POINTER
     jmpq *TL_WRAP_CALL_ON_RETURN(%rbx)
 TL_END tl_wrap_framed
 

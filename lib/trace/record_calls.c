@@ -69,7 +69,7 @@ void tl_record_leave(tl_wrap_call *call, tl_frame *exit) {
     const tl_wrap_held held = tl_wrap_hold(TL_WRAP_IN_TALON);
     (void)exit;
     close_call(call);
-    tl_wrap_end(call, TL_WRAP_SMALL);
+    tl_wrap_end(held.thread, call, TL_WRAP_SMALL);
     tl_wrap_unhold(held);
 }
 
