@@ -96,7 +96,8 @@ typedef struct tl_diversion {
 
 enum {
     TL_DIVERSION_LIMIT = 12, ///< No jump is longer.
-    TL_ISLAND_SIZE = 5,
+    TL_OVERHANG_LIMIT = 4, ///< Nor does one keep more bytes.
+TL_ISLAND_SIZE = 5,
     TL_ISLAND_REACH = 160, ///< No island, and nothing that is read to find one, lies further from the entry.
     TL_LANDING_SIZE = 32,
 };
@@ -110,6 +111,9 @@ bool tl_diversions_offer(const tl_text_view *code, const tl_window *window, tl_t
 
 /// The `size` bytes for the site, and those for the island if there is one. `target` must be in reach.
 void tl_diversion_encode(const tl_diversion *diversion, uintptr_t target, uint8_t *site, uint8_t *island);
+
+/// Whether a landing at `target` leaves a short function before the site somewhere to jump to, if it ends in this jump.
+bool tl_diversion_suits(const tl_diversion *diversion, uintptr_t target);
 
 /// Emits a landing: code that undoes what ran before the site, and jumps through an aligned cell of its own. Returns
 /// the address of the cell.

@@ -24,7 +24,7 @@ typedef struct search {
     tl_plan *plan;
     talon_status status; ///< Of a failure that no other diversion would escape.
     talon_error *error;
-    bool met_claim, lacked_memory, passed_over;
+    bool met_claim, lacked_memory;
 } search;
 
 static tl_claim claim_of(const search *s, uintptr_t address, size_t size, size_t span) {
@@ -34,8 +34,15 @@ static tl_claim claim_of(const search *s, uintptr_t address, size_t size, size_t
 }
 
 static talon_status add_landing(tl_plan *plan, talon_error *error) {
-    uintptr_t address;
-    TL_TRY(tl_space_take(TL_LANDING_SIZE, plan->diversion.site, plan->diversion.reach, &address, error));
+    enum {
+        CHOICES = 256 / TL_LANDING_SIZE
+    };
+    const tl_diversion *diversion = &plan->diversion;
+    uintptr_t address, other;
+    TL_TRY(tl_space_take(TL_LANDING_SIZE, diversion->site, diversion->reach, &address, error));
+    for (int i = 1; i < CHOICES && !tl_diversion_suits(diversion, address); i++)
+        if (tl_space_take(TL_LANDING_SIZE, diversion->site, diversion->reach, &other, NULL) == TALON_OK)
+            address = other;
     tl_assembly assembly = {.bytes = tl_space_stage(address, TL_LANDING_SIZE), .address = address};
     if (!assembly.bytes)
         return tl_fail_memory(error);
@@ -61,10 +68,8 @@ static talon_status keep(search *s, const tl_plan *draft, const tl_claim *island
 
 static bool try_diversion(void *context, const tl_diversion *diversion) {
     search *s = context;
-    if ((diversion->site + diversion->span > s->end ? IN_NEXT_FUNCTION : WITHIN_FUNCTION) != s->wanted) {
-        s->passed_over = true;
-        return false;
-    }
+    if ((diversion->site + diversion->span > s->end ? IN_NEXT_FUNCTION : WITHIN_FUNCTION) != s->wanted)
+ return false;
     tl_plan draft = {.diversion = *diversion,
                      .site = claim_of(s, diversion->site, diversion->size, diversion->span),
                      .support = s->support};
@@ -134,7 +139,7 @@ static talon_status add_plan(tl_entry *entry, const tl_study *study, tl_needs ne
     if (entry->size < TL_WINDOW_BYTES)
         s.end = tl_skip_fill(s.code, s.end, &(bool){false});
     bool found = tl_diversions_offer(s.code, &study->window, tolerance, try_diversion, &s);
-    if (!found && s.passed_over) {
+    if (!found && s.end < entry->address + study->window.room + TL_OVERHANG_LIMIT) {
         s.wanted = IN_NEXT_FUNCTION;
         TL_TRY(find_support(&s, needs));
         found = s.support && search_supported(&s, &study->window, tolerance);

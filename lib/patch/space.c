@@ -43,8 +43,11 @@ static talon_status add_pool(size_t needed, uintptr_t near, tl_interval reach, t
     if (!TL_RESERVE(&pools, 1))
         return tl_fail_memory(error);
     const size_t doublings = pools.count < POOL_DOUBLINGS ? pools.count : POOL_DOUBLINGS;
+    // Sanitizers read the bytes before a function that they call, so the first ones stay unused.
+    needed += TL_MOVED_ALIGNMENT;
+    reach.high -= reach.high > TL_MOVED_ALIGNMENT ? TL_MOVED_ALIGNMENT : 0;
     size_t size = tl_page_ceiling(needed + ((size_t)FIRST_POOL_SIZE << doublings));
-    void *pages = reach.high - reach.low > size ? tl_pages_map(size, near, reach.low, reach.high - size) : NULL;
+    void *pages = reach.high > reach.low + size ? tl_pages_map(size, near, reach.low, reach.high - size) : NULL;
     if (!pages) {
         size = tl_page_ceiling(needed);
         pages = tl_pages_map(size, near, reach.low, reach.high);
@@ -52,7 +55,7 @@ static talon_status add_pool(size_t needed, uintptr_t near, tl_interval reach, t
     if (!pages)
         return TALON_ERROR_UNPATCHABLE;
     TL_TRY(seal(pages, size, error));
-    pools.items[pools.count++] = (pool){(uintptr_t)pages, (uintptr_t)pages + size};
+    pools.items[pools.count++] = (pool){(uintptr_t)pages + TL_MOVED_ALIGNMENT, (uintptr_t)pages + size};
     return TALON_OK;
 }
 

@@ -7,7 +7,8 @@
 #include "os/threads.h"
 
 enum {
-    CODE_SIZE = TL_THUNK_COUNT * TL_THUNK_SIZE,
+    FIRST_THUNK = 1, ///< Sanitizers read the bytes before a function that they call.
+CODE_SIZE = TL_THUNK_COUNT * TL_THUNK_SIZE,
     BLOCK_SIZE = TL_THUNK_RECORDS + TL_THUNK_COUNT * TL_THUNK_STRIDE,
 };
 
@@ -38,7 +39,7 @@ static talon_status add_block(uintptr_t near, tl_interval reach, talon_error *er
                     : tl_fail_memory(error);
     const talon_status status = fill(pages, error);
     if (status == TALON_OK)
-        blocks.items[blocks.count++] = (block){.start = (uintptr_t)pages};
+        blocks.items[blocks.count++] = (block){(uintptr_t)pages, FIRST_THUNK};
     else
         tl_pages_unmap(pages, BLOCK_SIZE);
     return status;
@@ -76,7 +77,7 @@ void *tl_thunk_record(const void *code) {
     tl_lock();
     for (size_t i = 0; i < blocks.count && !record; i++) {
         const uintptr_t offset = (uintptr_t)code - blocks.items[i].start;
-        if (offset < blocks.items[i].used * TL_THUNK_SIZE && offset % TL_THUNK_SIZE == 0)
+        if (offset && offset < blocks.items[i].used * TL_THUNK_SIZE && offset % TL_THUNK_SIZE == 0)
             record = record_of(&blocks.items[i], offset / TL_THUNK_SIZE);
     }
     tl_unlock();

@@ -119,22 +119,23 @@ static void a_relink_reaches_moved_code_whether_or_not_it_is_armed(void **state)
 static void other_code_at_the_same_address_gets_another_entry(void **state) {
     function *const versions[] = {framed, leaf, framed};
     uint8_t *page = tl_pages_map(tl_page_size(), 0, 0, 0);
+    uint8_t *code = page + 16;
     tl_entry *stale = NULL;
     for (size_t i = 0; i < TL_COUNT(versions); i++) {
         // The code is replaced while its entry is armed, as when a library is unloaded.
         assert_int_equal(mprotect(page, tl_page_size(), PROT_READ | PROT_WRITE), 0);
-        memcpy(page, versions[i], 32);
-        tl_code_changed((uintptr_t)page, 32);
+        memcpy(code, versions[i], 32);
+        tl_code_changed((uintptr_t)code, 32);
         assert_ok(tl_pages_seal(page, tl_page_size(), &error));
         if (i == 1) {
             assert_ok(disarm(stale));
-            assert_memory_equal(page, leaf, 32);
+            assert_memory_equal(code, leaf, 32);
             assert_refused(arm(stale, count_and_pass), TALON_ERROR_UNPATCHABLE, "unloaded or changed");
         }
-        stale = prepare((function *)page);
+        stale = prepare((function *)code);
         assert_ok(arm(stale, count_and_pass));
         fired = 0;
-        assert_int_equal(((function *)page)(3, 4), 7);
+        assert_int_equal(((function *)code)(3, 4), 7);
         assert_int_equal(fired, 1);
     }
     tl_pages_unmap(page, tl_page_size());

@@ -96,7 +96,7 @@ static void sleepers_and_signal_handlers_are_left_alone(void **state) {
     struct sigaction before[32], after;
     for (int number = 1; number < 32; number++)
         sigaction(number, NULL, &before[number]);
-    int result = -1;
+    static int result = -1;
     pthread_t thread;
     stopping = false;
     assert_int_equal(pthread_create(&thread, NULL, sleep_through, &result), 0);

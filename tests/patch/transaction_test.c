@@ -196,15 +196,15 @@ static void it_all_works_where_the_list_of_mappings_is_read_as_text(void **state
 }
 
 #ifndef TESTS_EMULATED
-static void *patch_as_orphan(void *main_thread) {
-    pthread_join((pthread_t)main_thread, NULL);
-    usleep(20000);
+static void *patch_as_orphan(void *unused) {
+    while (access("/proc/self/exe", F_OK) == 0)
+        usleep(1000);
     _exit(fail_one_call(WITH_THREAD - 1));
 }
 
 static int end_main_thread(long unused) {
     pthread_t thread;
-    pthread_create(&thread, NULL, patch_as_orphan, (void *)pthread_self());
+    pthread_create(&thread, NULL, patch_as_orphan, NULL);
     pthread_exit(NULL);
 }
 

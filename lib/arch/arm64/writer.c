@@ -118,6 +118,12 @@ void tl_diversion_encode(const tl_diversion *diversion, uintptr_t target, uint8_
     tl_emit_jump(&(tl_assembly){.bytes = site, .address = diversion->site}, target);
 }
 
+bool tl_diversion_suits(const tl_diversion *diversion, uintptr_t target) {
+    (void)diversion;
+    (void)target;
+    return true;
+}
+
 uintptr_t tl_emit_landing(tl_assembly *assembly, const tl_diversion *diversion) {
     const uintptr_t cell = tl_here(assembly) + 4 * ARM64_SIZE;
     emit(assembly, diversion->undo ? diversion->undo : ARM64_NOP);

@@ -91,7 +91,7 @@ static void find_islands_after(offer *o) {
         if (dead && at % 16 == 0) {
             const uint64_t left = tl_text_left(o->code, at);
             if (dead < at && dead >= entry + o->window->room &&
-                (*tl_text_at(o->code, dead) == X86_INT3 ||
+                (dead == o->window->end || *tl_text_at(o->code, dead) == X86_INT3 ||
                  (left && tl_reader_of(o->code)->opens_function(tl_text_at(o->code, at), left))))
                 add_islands(o, dead, at);
             dead = 0;
@@ -207,6 +207,13 @@ void tl_diversion_encode(const tl_diversion *diversion, uintptr_t target, uint8_
         encode_jump(bytes + prefixes, diversion->site + prefixes, target);
     }
     memcpy(site_bytes, bytes, diversion->size);
+}
+
+/// The low byte of this jump's distance becomes the high byte of the other's. A program that is linked at a fixed, low
+/// address has no room below it.
+bool tl_diversion_suits(const tl_diversion *diversion, uintptr_t target) {
+    const uint8_t low_byte = (uint8_t)(target - diversion->site - diversion->span);
+    return diversion->site > INT32_MAX || diversion->undo || (low_byte >= 0x10 && low_byte <= INT8_MAX);
 }
 
 uintptr_t tl_emit_landing(tl_assembly *assembly, const tl_diversion *diversion) {
