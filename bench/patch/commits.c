@@ -12,7 +12,7 @@
 
 enum {
     ROUNDS = 5000,
-    CYCLES = 100000,
+    CYCLES = 20000,
     CALLERS = 8,
     FUNCTIONS = 3,
 };

@@ -81,8 +81,10 @@ FORM branches_if_rcx_is_zero
     ret
 FORM jumps_short
     jmp 1f
-    ud2
+2:  ret
 1:  leaq 8(%rdi), %rax
+    testq %rax, %rax
+    jne 2b
     ret
 FORM relinked
     {disp32} jmp C(plus_one)

@@ -73,14 +73,20 @@ static inline bool forms_are_intact(void) {
     return memcmp(saved, (const void *)plus_one, size) == 0;
 }
 
-/// The bytes that are both writable and executable. Valgrind has some of its own.
+/// The bytes that are both writable and executable. Valgrind's own come and go, so there only the forms count.
 static inline size_t writable_code(void) {
     tl_regions regions;
     size_t size = 0;
     assert_ok(tl_regions_open(&regions, &error));
     for (tl_region region = {0}; tl_regions_seek(&regions, region.end, &region);)
-        if (region.protection & TL_PAGE_WRITE && region.protection & TL_PAGE_EXECUTE)
+        {
+#ifdef TESTS_EMULATED
+if ((uintptr_t)framed - region.start >= region.end - region.start)
+continue;
+#endif
+if (region.protection & TL_PAGE_WRITE && region.protection & TL_PAGE_EXECUTE)
             size += region.end - region.start;
+}
     tl_regions_close(&regions);
     return size;
 }

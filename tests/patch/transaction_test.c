@@ -242,10 +242,7 @@ static void thunks_give_their_own_record_and_lie_in_reach(void **state) {
     const size_t writable = writable_code();
     check_thunks(5000);
     assert_true(tl_code_writable());
-#ifndef TESTS_EMULATED
-    assert_int_equal(writable_code(), writable);
-#endif
-    (void)writable;
+assert_int_equal(writable_code(), writable);
 }
 
 int main(void) {
