@@ -199,7 +199,7 @@ talon_status tl_window_find(const tl_text_view *code, uint64_t entry, uint64_t e
     const tl_reader *reader = tl_reader_of(code);
     const uint64_t left = tl_text_left(code, entry);
     window->entry = entry;
-window->end = end;
+    window->end = end;
     window->pad = left ? (uint8_t)reader->landing_pad(tl_text_at(code, entry), left) : 0;
     window->run = 0;
     window->moved = window->few;

@@ -14,7 +14,7 @@ enum {
 
 typedef struct tl_window {
     uint64_t entry;
- uint64_t end; ///< Of the function, as it was given.
+    uint64_t end; ///< Of the function, as it was given.
     /// Bytes that must stay, because indirect calls may land only on them: endbr64, bti, paciasp.
     uint8_t pad;
     /// How far from the entry bytes may be replaced. A branch or a return leads to the byte there, or it is another's.

@@ -96,8 +96,8 @@ typedef struct tl_diversion {
 
 enum {
     TL_DIVERSION_LIMIT = 12, ///< No jump is longer.
-    TL_OVERHANG_LIMIT = 4, ///< Nor does one keep more bytes.
-TL_ISLAND_SIZE = 5,
+    TL_OVERHANG_LIMIT = 4,   ///< Nor does one keep more bytes.
+    TL_ISLAND_SIZE = 5,
     TL_ISLAND_REACH = 160, ///< No island, and nothing that is read to find one, lies further from the entry.
     TL_LANDING_SIZE = 32,
 };

@@ -24,7 +24,7 @@ typedef struct search {
     tl_plan *plan;
     talon_status status; ///< Of a failure that no other diversion would escape.
     talon_error *error;
-    bool met_claim, lacked_memory;
+    bool met_claim;
 } search;
 
 static tl_claim claim_of(const search *s, uintptr_t address, size_t size, size_t span) {
@@ -69,7 +69,7 @@ static talon_status keep(search *s, const tl_plan *draft, const tl_claim *island
 static bool try_diversion(void *context, const tl_diversion *diversion) {
     search *s = context;
     if ((diversion->site + diversion->span > s->end ? IN_NEXT_FUNCTION : WITHIN_FUNCTION) != s->wanted)
- return false;
+        return false;
     tl_plan draft = {.diversion = *diversion,
                      .site = claim_of(s, diversion->site, diversion->size, diversion->span),
                      .support = s->support};
@@ -84,7 +84,7 @@ static bool try_diversion(void *context, const tl_diversion *diversion) {
     if (diversion->undo || diversion->span > diversion->size)
         s->status = add_landing(&draft, s->error);
     if (s->status == TALON_ERROR_UNPATCHABLE) {
-        s->lacked_memory = true;
+
         s->status = TALON_OK;
         return false;
     }
@@ -123,9 +123,8 @@ static bool search_supported(search *s, const tl_window *window, tl_tolerance to
 
 static talon_status explain(const search *s, const tl_window *window, bool alone) {
     const unsigned room = (unsigned)(window->room - window->pad);
-    const char *cause = s->met_claim       ? "the jump of a function beside it needs the same bytes"
-                        : s->lacked_memory ? "no padding or free memory lies where a shorter one could go"
-                                           : "no padding lies where a shorter one could go";
+    const char *cause = s->met_claim ? "the jump of a function beside it needs the same bytes"
+                                     : "no padding or free memory lies where a shorter one could go";
     return tl_fail(
         s->error, TALON_ERROR_UNPATCHABLE,
         "there is no room for a jump in the %u byte%s at its start%s, and %s; build it with -O, not -Osize%s", room,

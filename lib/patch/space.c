@@ -42,12 +42,16 @@ static talon_status seal(void *pages, size_t size, talon_error *error) {
 static talon_status add_pool(size_t needed, uintptr_t near, tl_interval reach, talon_error *error) {
     if (!TL_RESERVE(&pools, 1))
         return tl_fail_memory(error);
-    const size_t doublings = pools.count < POOL_DOUBLINGS ? pools.count : POOL_DOUBLINGS;
+    // A pool away from `near` is for overlapping jumps. It stays small, and clear of the top of its reach, where the
+    // jumps of short functions that rest on those jumps must land.
+    const bool away = !tl_interval_contains(reach, near);
+    const size_t doublings = away ? 0 : pools.count < POOL_DOUBLINGS ? pools.count : POOL_DOUBLINGS;
     // Sanitizers read the bytes before a function that they call, so the first ones stay unused.
     needed += TL_MOVED_ALIGNMENT;
     reach.high -= reach.high > TL_MOVED_ALIGNMENT ? TL_MOVED_ALIGNMENT : 0;
     size_t size = tl_page_ceiling(needed + ((size_t)FIRST_POOL_SIZE << doublings));
-    void *pages = reach.high > reach.low + size ? tl_pages_map(size, near, reach.low, reach.high - size) : NULL;
+    const uintptr_t top = away ? reach.low + (reach.high - reach.low) / 4 * 3 : reach.high;
+    void *pages = top > reach.low + size ? tl_pages_map(size, near, reach.low, top - size) : NULL;
     if (!pages) {
         size = tl_page_ceiling(needed);
         pages = tl_pages_map(size, near, reach.low, reach.high);

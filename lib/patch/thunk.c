@@ -8,7 +8,7 @@
 
 enum {
     FIRST_THUNK = 1, ///< Sanitizers read the bytes before a function that they call.
-CODE_SIZE = TL_THUNK_COUNT * TL_THUNK_SIZE,
+    CODE_SIZE = TL_THUNK_COUNT * TL_THUNK_SIZE,
     BLOCK_SIZE = TL_THUNK_RECORDS + TL_THUNK_COUNT * TL_THUNK_STRIDE,
 };
 

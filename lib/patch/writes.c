@@ -191,16 +191,27 @@ static void copy_out(batch *b, uintptr_t address, uint8_t *bytes, size_t size) {
     }
 }
 
+// ThreadSanitizer crashes on a write to a page that was loaded read-only.
+#define UNWATCHED __attribute__((no_sanitize("thread"), noinline))
+
+static UNWATCHED void store_unwatched(volatile uintptr_t *place, uintptr_t word) {
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    *place = word;
+}
+
 /// One store for bytes that lie in one aligned word.
 static void store_in_word(batch *b, uintptr_t address, const uint8_t *bytes, size_t size) {
     size_t left;
     uintptr_t *place = (uintptr_t *)(void *)place_of(b, address - address % WORD, &left);
     uintptr_t word = __atomic_load_n(place, __ATOMIC_RELAXED);
     memcpy((uint8_t *)&word + address % WORD, bytes, size);
-    __atomic_store_n(place, word, __ATOMIC_RELEASE);
+    if (b->openings.items[b->last_opening].region.protection != TL_PAGE_DATA)
+        store_unwatched(place, word);
+    else
+        __atomic_store_n(place, word, __ATOMIC_RELEASE);
 }
 
-static void store_head(batch *b, uintptr_t address, const uint8_t *bytes) {
+static UNWATCHED void store_head(batch *b, uintptr_t address, const uint8_t *bytes) {
     typedef uint16_t __attribute__((aligned(1), may_alias)) head;
     size_t left;
     uint8_t *place = place_of(b, address, &left);

@@ -10,6 +10,8 @@ foreach(test entry threads transaction denied)
     target_compile_definitions(patch_${test}_test PRIVATE TESTS_EMULATED)
   endif()
 endforeach()
-target_link_options(patch_transaction_test PRIVATE
-  -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap,--wrap=mprotect,--wrap=ioctl)
+if(NOT APPLE)
+  target_link_options(patch_transaction_test PRIVATE
+    -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap,--wrap=mprotect,--wrap=ioctl)
+endif()
 talon_skip_test(patch_denied_test ON arm64 valgrind BECAUSE "an emulator itself needs to write code")

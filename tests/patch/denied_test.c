@@ -1,6 +1,7 @@
 // A process that Linux forbids to write code, as iOS forbids every process.
 #include "support.h"
 
+#ifdef __linux__
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
@@ -78,3 +79,13 @@ int main(int count, char **words) {
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
+#else
+static void only_linux_can_deny_code_writes_on_request(void **state) {
+    skip();
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(only_linux_can_deny_code_writes_on_request)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
+#endif

@@ -6,12 +6,12 @@
 //     PATCH_THREADS   have another thread meanwhile
 //     PATCH_VERBOSE   list the refusals
 #include "image/live.h"
-#include "os/clock.h"
 #include "patch/thunk.h"
 #include "patch/transaction.h"
 
 #include <pthread.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 typedef struct function {
@@ -59,6 +59,13 @@ static void queue(tl_transaction *transaction, function *f) {
     require(tl_thunk_allocate(address, &thunk, &error) == TALON_OK);
     *(const void **)thunk.record = tl_entry_original(f->entry);
     tl_transaction_arm(transaction, f->entry, thunk.code);
+}
+
+/// What this thread has had of a core, in nanoseconds.
+static uint64_t own_time(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 static void *rest(void *unused) {
@@ -109,12 +116,12 @@ __attribute__((constructor)) static void patch_everything(void) {
     require(!getenv("PATCH_THREADS") || pthread_create(&thread, NULL, rest, NULL) == 0);
 
     tl_transaction transaction = {0};
-    const uint64_t start = tl_clock_now();
+    const uint64_t start = own_time();
     for (size_t i = 0; i < functions.count; i++)
         queue(&transaction, &functions.items[i]);
-    const uint64_t prepared = tl_clock_now();
+    const uint64_t prepared = own_time();
     require(tl_transaction_commit(&transaction, &error) == TALON_OK);
-    report(before, text, prepared - start, tl_clock_now() - prepared);
+    report(before, text, prepared - start, own_time() - prepared);
 
     set_all(false);
     strcpy(error.message, "removal did not restore every byte");

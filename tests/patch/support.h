@@ -78,15 +78,14 @@ static inline size_t writable_code(void) {
     tl_regions regions;
     size_t size = 0;
     assert_ok(tl_regions_open(&regions, &error));
-    for (tl_region region = {0}; tl_regions_seek(&regions, region.end, &region);)
-        {
+    for (tl_region region = {0}; tl_regions_seek(&regions, region.end, &region);) {
 #ifdef TESTS_EMULATED
-if ((uintptr_t)framed - region.start >= region.end - region.start)
-continue;
+        if ((uintptr_t)framed - region.start >= region.end - region.start)
+            continue;
 #endif
-if (region.protection & TL_PAGE_WRITE && region.protection & TL_PAGE_EXECUTE)
+        if (region.protection & TL_PAGE_WRITE && region.protection & TL_PAGE_EXECUTE)
             size += region.end - region.start;
-}
+    }
     tl_regions_close(&regions);
     return size;
 }

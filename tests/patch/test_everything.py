@@ -1,10 +1,16 @@
 """A real program does the same with every one of its functions diverted, and removal restores every byte."""
 
+import random
+import sys
+
 import everything
 import harness
 import pytest
 
-pytestmark = pytest.mark.skipif(harness.TARGET == "asan", reason="a sanitized library cannot be preloaded alone")
+pytestmark = [
+    pytest.mark.skipif(harness.TARGET == "asan", reason="a sanitized library cannot be preloaded alone"),
+    pytest.mark.skipif(sys.platform != "linux", reason="it needs the sizes of ELF symbols"),
+]
 THREADS = pytest.mark.parametrize("threads", [{}, {"PATCH_THREADS": "1"}], ids=["alone", "threads"])
 
 
@@ -40,3 +46,21 @@ def test_with_threads_at_the_top_of_the_address_space():
     check(
         everything.program("-Osize"), 0.999, launcher=["setarch", "-R"], PATCH_IMAGE="libswiftCore", PATCH_THREADS="1"
     )
+
+
+def packed_source():
+    """Hundreds of methods of one to four bytes in a row, with no padding in reach."""
+    bodies = ["() {}", "() -> Int { 0 }", "() -> Bool { true }", "() -> Double { 0 }", "() -> Int { %d }"]
+    choose = random.Random(1).choice
+    methods = [choose(bodies).replace("%d", str(index)) for index in range(400)]
+    lines = ["open class Packed {", *(f"open func m{index}{body}" for index, body in enumerate(methods)), "}"]
+    lines += ["public var packed = Packed()", *(f"print(packed.m{index}())" for index in range(0, len(methods), 3))]
+    source = harness.BUILD / "Packed.swift"
+    source.write_text("\n".join(lines))
+    return source
+
+
+@THREADS
+def test_tiny_functions_that_are_packed_together(threads):
+    unmerged = ["-Xllvm", "-swiftmergefunc-threshold=0", "-Xfrontend", "-disable-llvm-merge-functions-pass"]
+    check(harness.swift_program("Busy", packed_source(), "-Osize", *unmerged), 0.95, **threads)

@@ -7,6 +7,9 @@
 static long countdown = -1; ///< The call that brings it to 0 fails.
 static bool stays_broken, protections_only;
 
+static bool kernel_is_old;
+
+#ifdef __linux__
 static bool fails(bool is_protection) {
     if (protections_only && !is_protection)
         return false;
@@ -30,14 +33,14 @@ FAILING(void *, mmap, MAP_FAILED, false, (void *at, size_t size, int protection,
         size, protection, flags, file, offset)
 FAILING(int, mprotect, -1, true, (void *at, size_t size, int protection), at, size, protection)
 
-static bool kernel_is_old;
-
 int __real_ioctl(int file, unsigned long request, void *argument);
 int __wrap_ioctl(int file, unsigned long request, void *argument);
 int __wrap_ioctl(int file, unsigned long request, void *argument) {
     errno = ENOTTY;
     return kernel_is_old ? -1 : __real_ioctl(file, request, argument);
 }
+
+#endif
 
 static const void **page_with(int protection) {
     const void **page = tl_pages_map(tl_page_size(), 0, 0, 0);
@@ -79,9 +82,14 @@ static void one_bad_step_stops_them_all(void **state) {
         const void *slot;
         talon_status status;
         const char *words;
-    } bad[] = {{gone, TALON_ERROR_ARGUMENT, "not mapped"},
-               {(const char *)good + 4, TALON_ERROR_ARGUMENT, "not aligned"},
-               {shared, TALON_ERROR_SYSTEM, "refuses to let Talon change the data"}};
+    } bad[] = {
+        {gone, TALON_ERROR_ARGUMENT, "not mapped"},
+        {(const char *)good + 4, TALON_ERROR_ARGUMENT, "not aligned"},
+#ifdef __linux__
+        {shared, TALON_ERROR_SYSTEM, "refuses to let Talon change the data"},
+#endif
+    };
+    (void)shared;
     for (size_t i = 0; i < TL_COUNT(bad); i++) {
         tl_transaction transaction = {0};
         tl_transaction_arm(&transaction, prepare(framed), count_and_pass);
@@ -110,7 +118,7 @@ static talon_status hook_every_form(const void **slot, const tl_reference *refer
         tl_thunk thunk;
         status = tl_entry_prepare(f->code, 0, &entry, &error);
         // A short function that could not map a page takes a jump that may crowd out its neighbour.
-        if (status == TALON_ERROR_UNPATCHABLE && strstr(error.message, "a function beside it")) {
+        if (status == TALON_ERROR_UNPATCHABLE && strstr(error.message, "no room for a jump")) {
             status = TALON_OK;
             continue;
         }
@@ -165,6 +173,9 @@ static int fail_one_call(long which) {
 }
 
 static void fail_each_call_in_turn(long mode) {
+#ifndef __linux__
+    skip(); // The linker cannot wrap calls.
+#endif
     long which = 1;
     for (int status; (status = in_child(fail_one_call, which | mode)) != ALL_CALLS_PASSED; which++)
         if (status != 0)
@@ -195,7 +206,7 @@ static void it_all_works_where_the_list_of_mappings_is_read_as_text(void **state
     kernel_is_old = false;
 }
 
-#ifndef TESTS_EMULATED
+#if defined(__linux__) && !defined(TESTS_EMULATED)
 static void *patch_as_orphan(void *unused) {
     while (access("/proc/self/exe", F_OK) == 0)
         usleep(1000);
@@ -214,7 +225,7 @@ static void it_all_works_after_the_main_thread_has_ended(void **state) {
 #endif
 
 /// Returns the scratch register, where a thunk leaves its record.
-long scratch_register(void);
+long scratch_register(void) __asm__("scratch_register");
 #ifdef __x86_64__
 __asm__(".text; scratch_register: movq %r11, %rax; ret");
 #else
@@ -242,7 +253,7 @@ static void thunks_give_their_own_record_and_lie_in_reach(void **state) {
     const size_t writable = writable_code();
     check_thunks(5000);
     assert_true(tl_code_writable());
-assert_int_equal(writable_code(), writable);
+    assert_int_equal(writable_code(), writable);
 }
 
 int main(void) {
@@ -251,7 +262,7 @@ int main(void) {
         cmocka_unit_test(each_allocation_and_protection_change_may_fail),
         cmocka_unit_test(protection_changes_may_fail_for_good),
         cmocka_unit_test(it_all_works_where_the_list_of_mappings_is_read_as_text),
-#ifndef TESTS_EMULATED
+#if defined(__linux__) && !defined(TESTS_EMULATED)
         cmocka_unit_test(it_all_works_after_the_main_thread_has_ended),
 #endif
         cmocka_unit_test(stores_happen_in_order_and_each_page_keeps_its_protection),
