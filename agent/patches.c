@@ -42,7 +42,7 @@ talon_status agent_install(const agent_patches *all, agent_replacement *replacem
         const talon_class *hook_class;
         status = library ? talon_class_find_in(library, replacement->code, &hook_class, error)
                          : talon_class_find(replacement->code, &hook_class, error);
-        if (status == TALON_ERROR_NOT_FOUND && (hook_class = talon_objc_class_find(replacement->code)))
+        if (status == TALON_ERROR_NOT_FOUND && !library && (hook_class = talon_objc_class_find(replacement->code)))
             status = TALON_OK;
         if (status == TALON_OK)
             status = talon_replace(hook_class, &options, &hook, error);

@@ -46,10 +46,12 @@ if(TALON_SANITIZERS)
 endif()
 if(TALON_TARGET STREQUAL asan)
   # With the sanitizer's runtime as a shared library, libtalon can be loaded into programs that were built without it.
-  list(APPEND TALON_C_OPTIONS -shared-libsan -Wl,-rpath,${resources}/lib/linux)
+  list(APPEND TALON_C_OPTIONS -shared-libsan -Wl,-rpath,${resources}/lib/linux -Wno-unused-command-line-argument)
 elseif(TALON_TARGET STREQUAL tsan)
   # The Swift toolchain's ThreadSanitizer calls libdispatch.
   cmake_path(SET swift_libraries NORMALIZE ${resources}/../../swift/linux)
   link_libraries(${swift_libraries}/libdispatch.so ${swift_libraries}/libBlocksRuntime.so)
+  # Its record of code and constants is read-only, so it crashes on a store to them.
+  set_source_files_properties(lib/patch/writes.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 endif()
 add_link_options(${TALON_C_OPTIONS})

@@ -16,7 +16,8 @@ file(MAKE_DIRECTORY ${fixture_dir})
 # These areas try the product as a whole, so they run once, natively, and only when AREA names them.
 set(areas_on_request docs install)
 # Swift's backtracer is slow, and waits for ever on a forked child that a test crashes on purpose.
-set(environment TALON_BUILD=${PROJECT_BINARY_DIR} TALON_TARGET=${TALON_TARGET} SWIFT_BACKTRACE=enable=no)
+set(environment TALON_BUILD=${PROJECT_BINARY_DIR} TALON_TARGET=${TALON_TARGET} SWIFT_BACKTRACE=enable=no
+  "LSAN_OPTIONS=print_suppressions=0:suppressions='${PROJECT_SOURCE_DIR}/tests/leaks.txt'")
 
 # talon_skip_test(TEST ON TARGET... BECAUSE REASON)
 # Has the test say that it was skipped on those targets, and why.
