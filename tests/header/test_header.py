@@ -49,8 +49,11 @@ def kitchen(*flags):
 @pytest.mark.parametrize("compiler", compilers())
 def test_c_drives_a_swift_library(compiler, level, tmp_path):
     library = kitchen() if level == "-O0" else kitchen("-O", "-enable-testing")
-    write_header(tmp_path / "kitchen.h", library)
-    result = build_and_run(compilers()[compiler], FIXTURES / "driver.c", tmp_path, [library], level)
+    text = write_header(tmp_path / "kitchen.h", library).read_text()
+    is_old = harness.TARGET in ("swift-6.0", "arm64")
+    assert ("its file does not say which compiled it" in text) == is_old
+    flags = [level] if is_old else [level, "-DWITH_TYPED_ERRORS"]
+    result = build_and_run(compilers()[compiler], FIXTURES / "driver.c", tmp_path, [library], *flags)
     assert (result.returncode, result.stdout) == (0, "")
 
 
