@@ -18,7 +18,11 @@ typedef struct bridge {
     tl_objc_signature signature;
     size_t storage_size;
     void *(*autorelease)(void *object); ///< For a result that is an object.
+    const struct bridge *earlier;
 } bridge;
+
+/// A thunk's record is out of a leak checker's sight, so the bridges are listed here too.
+static const bridge *newest;
 
 typedef struct bridge_record {
     const void *code;
@@ -123,6 +127,7 @@ static talon_status set_up(bridge *self, const char *name, const char *types, ta
     tl_thunk thunk;
     TL_TRY(tl_thunk_allocate(NULL, &thunk, error));
     *(bridge_record *)thunk.record = (bridge_record){TL_CODE(tl_objc_bridge_entry), self};
+    self->earlier = __atomic_exchange_n(&newest, self, __ATOMIC_RELAXED);
     *function = (talon_objc_function)tl_pointer_sign(thunk.code, TL_SCHEMA_C_FUNCTION, NULL);
     return TALON_OK;
 }

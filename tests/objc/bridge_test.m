@@ -1,6 +1,7 @@
 // Messages that land in Swift, and objects that are made through +alloc.
 #include "expect.h"
 #include "foundation.h"
+#include "leaks.h"
 
 #include <talon/objc.h>
 #include <talon/object.h>

@@ -1,5 +1,4 @@
-# The C compiler builds these, so they follow it to each target. GCC's runtime is not built for the sanitizers to see its
-# locks, and it and GNUstep keep memory that only they can find.
+# The C compiler builds these, so they follow it to each target.
 foreach(name hooks bridge)
   set(test objc_${name}_test)
   set(source ${CMAKE_CURRENT_LIST_DIR}/${name}_test.m)

@@ -1,6 +1,7 @@
 // Replacing and observing messages, on the real runtime and GNUstep's NSObject.
 #include "expect.h"
 #include "foundation.h"
+#include "leaks.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -30,6 +30,11 @@ def calls(trace):
     return {row["name"]: row["calls"] for row in json.loads(talon("report", trace, "--json").stdout)["functions"]}
 
 
+def test_run_installs_an_objective_c_hook_class(app, till, tmp_path):
+    patch = library(tmp_path / "libpatch.so", "-DPATCH", till)
+    assert talon("run", "--patch", patch, "--replace", "Generous", "--", app).stdout == "7\n"
+
+
 def test_messages_are_traced_among_swift_calls_with_their_values(app, tmp_path):
     out = tmp_path / "trace"
     assert (
