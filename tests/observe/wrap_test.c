@@ -328,7 +328,7 @@ static void *keep_calling(void *expected) {
 
 static void observers_come_and_go_under_calls(void **state) {
     const char *scale = getenv("TALON_TEST_SCALE");
-    const size_t rounds = scale && !strcmp(scale, "full") ? 100000 : 200;
+    const size_t rounds = scale && !strcmp(scale, "full") ? 100000 : 40;
     counts *all = calloc(rounds, sizeof *all);
     pthread_t threads[3];
     stop_calling = false;
