@@ -7,7 +7,7 @@ INTEGERS = ["Int", "Int", "Int8", "UInt8", "Int16", "UInt16", "Int32", "UInt32",
 # Float16 is only in Half: swiftc miscompiles a struct in which integers that follow one share its word.
 FLOATS = ["Double", "Double", "Float", "Float"]
 COMMON = ["String", "String", "Counted", "Counted", "UnsafeRawPointer", "Character", "Frozen", "Closed", "Action"]
-RARE = ["Substring", "Range<Int8>", "Range<Double>", "ArraySlice<Counted>", "Int128", "Word", "Hidden", "Open"]
+RARE = ["Substring", "Range<Int8>", "Range<Double>", "ArraySlice<Counted>", "Word", "Hidden", "Open"]
 RARE += ["Half"]
 RARE += ["SIMD2<Float>", "SIMD3<Float>", "SIMD4<Double>", "SIMD4<Int8>", "SIMD2<Int32>", "SIMD8<Int16>", "Watcher"]
 EXISTENTIALS = ["Any", "AnyObject", "any Error", "any Second", "any Shared", "any Shared & Third", "any Second.Type"]
@@ -168,6 +168,10 @@ class Generator:
             (name, self.random.choice(["{}", "{}.Type", "Cell<{}>", "[{}]"])) for name in own)]  # fmt: skip
         result = "Void" if self.chance(0.1) else self.type(0, parameters)
         is_async = self.chance(0.2)
+        # swiftc 6.0 crashes on an Int128 that an async function keeps.
+        if not is_async and self.chance(0.08):
+            declared.append((f"_ a{len(declared)}: Int128", False))
+            result = self.random.choice([result, "Int128", "(Bool, Int128)"])
         error = self.random.choices([None, "", "Open", "Closed", self.random.choice(self.errors)], [12, 3, 1, 1, 3])[0]
         effects = " async" * is_async + ("" if error is None else f" throws({error})" if error else " throws")
         generics = f"<{', '.join(f'{n}: {c}' if c else n for n, c in own.items())}>" if own else ""

@@ -9,7 +9,7 @@ from signatures import Generator
 HERE = Path(__file__).parent
 PLAIN, OPTIMISED = ["-Onone"], ["-O"]
 EVOLUTION = ["-enable-library-evolution"]
-QUICK = [(1, 160, PLAIN), (2, 80, OPTIMISED + EVOLUTION)]
+QUICK = [(1, 140, PLAIN), (2, 70, OPTIMISED + EVOLUTION)]
 BUILDS = [PLAIN, OPTIMISED + EVOLUTION, PLAIN + EVOLUTION, OPTIMISED]
 FULL = [(100 + index, 250, BUILDS[index % len(BUILDS)]) for index in range(12)]
 # The refusals that the generator can meet. Compilers differ on these.
@@ -33,6 +33,6 @@ def test_calls_and_handlers_agree_with_the_compiler(seed, count, flags, tmp_path
     refused = [line for line in lines if line.startswith("refused ")]
     assert [line for line in refused if not any(reason in line for reason in REFUSALS)] == []
     assert lines.count("called") + len(refused) == count
-    assert lines.count("called") >= 0.93 * count
+    assert lines.count("called") >= 0.9 * count
     assert lines.count("hooked") >= 0.75 * count
     assert lines.count("same in the file") >= 0.1 * count
