@@ -9,6 +9,7 @@
 enum {
     LOWEST_ADDRESS = 1 << 20, ///< Leaves null pointers with large offsets faulting.
     CANDIDATES = 16,
+    PROBES = 256,
 };
 
 size_t tl_page_size(void) {
@@ -86,6 +87,10 @@ void *tl_pages_map(size_t size, uintptr_t near, uintptr_t low, uintptr_t high) {
     // Another thread may take the places that were seen.
     for (int attempt = 0; attempt < 3 && !pages; attempt++)
         pages = map_in_gap(size, near, low, high);
+    // An emulator's own pages are not listed, and may fill both ends of a gap.
+    const uintptr_t stride = tl_page_ceiling((high - low) / PROBES + 1);
+    for (uintptr_t at = low; !pages && at <= high; at += stride)
+        pages = tl_pages_map_at(at, size) ? (void *)at : NULL;
     if (pages && near >= low && near <= high)
         atomic_store_explicit(&last, (uintptr_t)pages, memory_order_relaxed);
     return pages;

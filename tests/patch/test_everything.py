@@ -62,5 +62,5 @@ def packed_source():
 
 @THREADS
 def test_tiny_functions_that_are_packed_together(threads):
-    unmerged = ["-Xllvm", "-swiftmergefunc-threshold=0", "-Xfrontend", "-disable-llvm-merge-functions-pass"]
+    unmerged = ["-Xllvm", "-swiftmergefunc-threshold=0"]
     check(harness.swift_program("Busy", packed_source(), "-Osize", *unmerged), 0.95, **threads)
