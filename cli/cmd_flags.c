@@ -38,6 +38,17 @@ static bool is_module_name(const char *name, bool *is_ascii) {
     return length > 0 && length <= LONGEST_MODULE && talon_printable_length(name, length) == length;
 }
 
+/// Whether the compiler that `talon run` would use lists the option. Swift 6.0 lacks some.
+static bool compiler_has(const char *option) {
+    FILE *help = popen("\"${TALON_SWIFTC:-swiftc}\" -frontend -help-hidden 2> /dev/null", "r");
+    bool is_listed = false;
+    for (char line[512]; help && fgets(line, sizeof line, help);)
+        is_listed |= strstr(line, option) != NULL;
+    if (help)
+        pclose(help);
+    return is_listed;
+}
+
 static int run(const cli_arguments *arguments) {
     const char *module = arguments->operands[0];
     bool is_ascii;
@@ -47,6 +58,7 @@ static int run(const cli_arguments *arguments) {
     // The compiler matches this against mangled names. One in another script is mangled otherwise, and goes without.
     char never_inline[LONGEST_MODULE + 64];
     snprintf(never_inline, sizeof never_inline, "-sil-inline-never-functions=s%zu%s", strlen(module), module);
+    const char *never_merge = "-disable-llvm-merge-functions-pass";
     const flag flags[] = {
         // Every function that can be `dynamic` is, so none is inlined, specialised, folded to a constant or deleted.
         {"-Xfrontend", "-enable-implicit-dynamic"},
@@ -57,6 +69,7 @@ static int run(const cli_arguments *arguments) {
         {"-Xllvm", "-cgscc-inline-replay-scope=Module"},
         {"-Xllvm", "-cgscc-inline-replay-fallback=NeverInline"},
         {"-Xllvm", "-swiftmergefunc-threshold=0"},
+        {"-Xfrontend", compiler_has(never_merge) ? never_merge : NULL},
     };
     const size_t count = sizeof flags / sizeof *flags;
     const bool is_manifest = cli_find(arguments, MANIFEST), is_swiftpm = cli_find(arguments, SWIFTPM);
@@ -83,10 +96,11 @@ const cli_command cli_flags = {
     .name = "flags",
     .summary = "Print the compiler flags that keep a module fully hookable",
     .operands = "MODULE",
-    .description = "With these flags MODULE is still optimised, but the compiler makes no copy of its functions that a "
-                   "hook would miss.\n\n"
-                   "They go to standard output as swiftc takes them, and to standard error as a setting for the "
-                   "module's target in Package.swift.",
+    .description =
+        "With these flags MODULE is still optimised, but the compiler makes no copy of its functions that a "
+        "hook would miss.\n\n"
+        "They go to standard output as swiftc takes them, and to standard error as a setting for the "
+        "module's target in Package.swift. They suit the swiftc on PATH, or the one that TALON_SWIFTC names.",
     .examples = "swiftc -O $(talon flags Shop) -module-name Shop Shop.swift\n"
                 "swift build -c release $(talon flags --swiftpm Shop)",
     .options = (const cli_option[]){[SWIFTPM] = {"swiftpm", 0, NULL, "Print only the arguments for `swift build`"},

@@ -29,6 +29,7 @@ enum {
 typedef struct activations {
     activation items[REMEMBERED];
     unsigned end, count;
+    const uint8_t *lost; ///< The outermost frame of those that were overwritten.
 } activations;
 
 /// It is kept small, since a library that is opened late gets little room of this kind.
@@ -56,6 +57,8 @@ static void remember(const tl_replacement *replacement, uint64_t order, const tl
     activations *ring = &running;
     forget_finished(ring, frame, false);
     ring->end++;
+    if (ring->count == REMEMBERED && innermost(ring, 0)->stack > ring->lost)
+        ring->lost = innermost(ring, 0)->stack;
     ring->count += ring->count < REMEMBERED;
     *innermost(ring, 0) = (activation){replacement, order, frame->self, frame->stack, return_address(frame)};
 }
@@ -294,6 +297,14 @@ static uint64_t ceiling_of_owners(const tl_exit *exit, const tl_frame *frame) {
     return lowest;
 }
 
+/// Whether the hook is known to be running, though not for this call's receiver.
+static bool is_for_another(const tl_exit *exit, const tl_frame *frame) {
+    const tl_chain *chain = exit->gate->chain;
+    const bool is_sure = chain->context_size || (!exit->is_deferred && running.lost < frame->stack);
+    return exit->checks_self && is_sure &&
+           find_activation(chain, frame, exit->is_tail_call, is_in_group, exit->owners->replacement->group);
+}
+
 const void *tl_dispatch_exit(const tl_detour *detour, tl_frame *frame) {
     const tl_exit *exit = ((const tl_gate *)detour)->user;
     const activation *call = find_activation(exit->gate->chain, frame, exit->is_tail_call, runs_an_owner, exit);
@@ -305,7 +316,7 @@ const void *tl_dispatch_exit(const tl_detour *detour, tl_frame *frame) {
     }
     uint64_t ceiling;
     if (!call)
-        ceiling = ceiling_of_owners(exit, frame);
+        ceiling = is_for_another(exit, frame) ? TL_ORDER_TOP : ceiling_of_owners(exit, frame);
     else if (exit->is_deferred && call->stack) // That call may be long over, and its order with it.
         ceiling = present_or_last_order(owner_running(exit, call, frame), frame);
     else
@@ -317,7 +328,7 @@ const void *tl_exit_destination(const tl_exit *exit) {
     const tl_chain *chain = exit->gate->chain;
     const tl_replacement *owner = exit->owners->replacement;
     for (const tl_hook_node *node = chain->top; node; node = node->below)
-        if (exit->is_shared || (node->replacement != owner && node->order < owner->highest_order))
+        if (exit->is_shared || exit->checks_self || (node->replacement != owner && node->order < owner->highest_order))
             return TL_CODE(tl_detour_enter);
     return exit->clone ? exit->clone : chain->original;
 }

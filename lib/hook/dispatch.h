@@ -19,7 +19,8 @@ typedef struct tl_exit {
     bool is_shared;   ///< Other code than one hook's runs it too.
     bool is_deferred; ///< It is in a closure or continuation, and may run after the hook has returned.
     bool is_tail_call;
-    bool is_called; ///< An instruction of the hook's was seen to call the original.
+    bool checks_self; ///< It may be an ordinary direct call, which is told from `super` by its receiver.
+    bool is_called;   ///< An instruction of the hook's was seen to call the original.
     /// For a call of a clone that takes no self: that clone, and a thunk that goes on with the hook's self.
     const void *TALON_NULLABLE clone;
     const void *TALON_NULLABLE with_self;

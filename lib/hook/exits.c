@@ -102,6 +102,25 @@ static tl_exit model_for(const tl_group *group, const tl_use *use) {
                      .is_tail_call = tl_use_is_call(use) ? tl_use_is_tail_call(use) : function->body.jumps_indirectly};
 }
 
+/// A final method, or a class's own, is called directly, just as `super` is. Telling them apart takes a gate, so
+/// optimised code pays only for a call that is out of the ordinary. In one image the optimiser may leave self unset.
+static bool may_be_ordinary_call(const tl_group *group, const tl_use *use, size_t index) {
+    const tl_routes *target = &group->targets.items[index];
+    const tl_declaration_kind kind = target->function.code.kind;
+    if (!group->is_class || kind == TL_DECLARATION_INITIALIZER || kind == TL_DECLARATION_DEINITIALIZER)
+        return false;
+    if (!tl_is_optimised(group->image, use->function))
+        return true;
+    const size_t root = tl_own_function_at(&group->own, use->function)->root % group->members.count;
+    const uint32_t traits = group->targets.items[root].function.code.traits;
+    size_t calls = 0, which;
+    for (size_t i = 0; i < group->own.uses.count; i++)
+        calls += tl_super_form_of(group, &group->own.uses.items[i], &which) == TL_SUPER_CODE && which == index;
+    const bool is_odd = ((traits ^ target->function.code.traits) & TL_SYMBOL_STATIC) ||
+                        (kind == TL_DECLARATION_FUNCTION && (root != index || calls > 1));
+    return is_odd && (!target->is_optimised || group->image != target->function.code.image);
+}
+
 static talon_status bind_call(tl_group *group, const tl_use *use, size_t index, tl_super_form form,
                               talon_error *error) {
     tl_replacement *replacement = group->members.items[index].replacement;
@@ -116,6 +135,9 @@ static talon_status bind_call(tl_group *group, const tl_use *use, size_t index, 
                        group->name);
     tl_exit model = model_for(group, use);
     model.is_called = true;
+    model.checks_self = form == TL_SUPER_CODE && may_be_ordinary_call(group, use, index);
+    for (size_t i = 0; model.checks_self && i < group->members.count; i++)
+        group->members.items[i].replacement->needs_gate = true;
     if (form == TL_SUPER_SELFLESS_CLONE) {
         const tl_exit inner = {.is_shared = model.is_shared};
         TL_TRY(join_exit(&relink->exit_with_self, replacement, NULL, &inner, error));

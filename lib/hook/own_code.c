@@ -14,6 +14,7 @@ enum {
 
 typedef enum kinship {
     FOREIGN,
+    HELPER, ///< Another declaration, which belongs only if nothing else uses it.
     UNNAMED,
     NAMED,
 } kinship;
@@ -25,6 +26,7 @@ typedef struct candidate {
     size_t first_use, end_use;
     unsigned unnamed_calls;
     kinship kinship;
+    bool is_in_helper;
     bool matters; ///< It is named as the hook's, or leads to something sought.
 } candidate;
 
@@ -42,10 +44,32 @@ static candidate *candidate_at(const search *state, tl_address address) {
     return place && *place ? &state->found.items[*place - 1] : NULL;
 }
 
+/// Whether a `defer` block, a nested function or a local type's member is written inside `root` or the hook class.
+static bool lies_within(const search *state, const tl_symbol *root, const tl_node *node) {
+    for (; node && node->count > 0; node = node->child[0])
+        if (tl_node_equal(node, root->source) || (state->query->hook_class && tl_node_equal(node, root->owner)))
+            return true;
+    return false;
+}
+
+/// Whether a function that the hook calls could have been written for it alone.
+static bool may_be_helper(const search *state, const tl_symbol *symbol) {
+    const tl_node *foreign = state->query->helpers_outside;
+    if (!foreign || !symbol->source || state->declarations.count == 0)
+        return false;
+    const tl_node *module = tl_symbol_module(symbol), *declaration = symbol->source;
+    if (declaration->kind == TL_NODE_ACCESSOR)
+        declaration = declaration->child[0];
+    const bool is_private =
+        declaration->count > 1 && declaration->child[1] && declaration->child[1]->kind == TL_NODE_PRIVATE_NAME;
+    return tl_node_equal(module, tl_symbol_module(&state->declarations.items[0])) &&
+           (is_private || !tl_node_equal(module, foreign));
+}
+
 static bool is_credited_to_hook(const search *state, const tl_symbol *symbol) {
     for (size_t i = 0; i < state->declarations.count; i++) {
         const tl_symbol *root = &state->declarations.items[i];
-        if (tl_symbol_same_source(root, symbol) ||
+        if (tl_symbol_same_source(root, symbol) || lies_within(state, root, symbol->source) ||
             (state->query->hook_class && tl_node_equal(root->owner, symbol->owner)))
             return true;
     }
@@ -63,7 +87,7 @@ static kinship kinship_by_name(search *state, const char *name) {
     if (symbol.source && is_credited_to_hook(state, &symbol))
         return NAMED;
     const uint32_t borrowed = TL_SYMBOL_CLOSURE | TL_SYMBOL_PARTIAL_APPLY | TL_SYMBOL_CONTINUATION | TL_SYMBOL_OUTLINED;
-    return symbol.traits & borrowed ? UNNAMED : FOREIGN;
+    return symbol.traits & borrowed ? UNNAMED : may_be_helper(state, &symbol) ? HELPER : FOREIGN;
 }
 
 static kinship kinship_of(search *state, tl_address entry) {
@@ -113,6 +137,7 @@ static bool follow(search *state, size_t from, const tl_use *use) {
     // When the compiler finds two functions the same, it makes one of them a jump to the other.
     if (next.kinship == FOREIGN && parent->function.body.forwards_to == next.entry)
         next.kinship = UNNAMED;
+    next.is_in_helper = next.kinship == HELPER || (parent->is_in_helper && next.kinship != NAMED);
     next.function.is_deferred |= !tl_use_is_call(use);
     next.unnamed_calls = next.kinship == NAMED ? 0 : parent->unnamed_calls + tl_use_is_call(use);
     return next.unnamed_calls > MOST_UNNAMED_CALLS || add(state, next);
@@ -196,7 +221,7 @@ static talon_status mark_what_is_shared(search *state, talon_error *error) {
     bool fits = true;
     for (size_t i = 0; i < state->found.count; i++) {
         const candidate *each = &state->found.items[i];
-        if (each->matters && each->kinship == UNNAMED)
+        if (each->matters && each->kinship != NAMED)
             fits = fits && TL_PUSH(&targets, each->entry) &&
                    (!each->async_pointer || TL_PUSH(&targets, each->async_pointer));
     }
@@ -223,7 +248,8 @@ static talon_status keep(const search *state, tl_own_code *own, talon_error *err
         const candidate *each = &state->found.items[i];
         // A closure with no name is kept even if it seems not to matter: it may call through a slot.
         const bool is_closure = each->function.is_deferred && each->unnamed_calls == 0;
-        if (each->kinship != NAMED && !each->matters && !is_closure)
+        if ((each->kinship != NAMED && !each->matters && !is_closure) ||
+            (each->is_in_helper && each->function.is_shared))
             continue;
         if (!TL_PUSH(&own->functions, each->function))
             return tl_fail_memory(error);

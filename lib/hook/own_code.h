@@ -30,6 +30,9 @@ typedef struct tl_own_query {
     /// Whether a use leads to something that is hooked. What it leads to is never followed.
     bool (*is_sought)(const tl_use *use, const void *context);
     const void *context;
+    /// With the target's module here, helpers that only the hook uses belong too: those that are private, or in the
+    /// hook's module if that is another.
+    const tl_node *TALON_NULLABLE helpers_outside;
 } tl_own_query;
 
 talon_status tl_own_code_find(const tl_own_query *query, tl_own_code *own, talon_error *TALON_NULLABLE error);

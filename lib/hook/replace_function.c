@@ -34,6 +34,28 @@ static bool descends_from(tl_address descriptor, tl_address ancestor) {
     return descriptor && descriptor == ancestor;
 }
 
+/// Unoptimised code that takes self in its register always reads it.
+static tl_self_use self_use_of(const tl_function *function) {
+    tl_uses uses = {0};
+    tl_body body = {.self_use = TL_SELF_PASSED_ON};
+    const bool is_read =
+        function->code.entry && tl_uses_of(function->code.image, function->code.entry, &uses, &body, NULL) == TALON_OK;
+    TL_ARRAY_FREE(&uses);
+    const bool is_plain = is_read && !tl_is_optimised(function->code.image, function->code.entry);
+    return is_plain && body.self_use == TL_SELF_PASSED_ON ? TL_SELF_UNREAD : body.self_use;
+}
+
+/// A symbol does not say whether a method is `mutating`, but such a one takes the address of self in the self register.
+/// An optimised replacement that ignores the register may simply have no use for self.
+static bool differ_in_mutating(const tl_function *target, const tl_signature *signature, const tl_function *own) {
+    if (signature->self_kind != TL_SELF_INSTANCE ||
+        (signature->self_type->kind != TL_NODE_STRUCT && signature->self_type->kind != TL_NODE_ENUM))
+        return false;
+    const tl_self_use theirs = self_use_of(target), ours = self_use_of(own);
+    return (theirs == TL_SELF_UNREAD && ours == TL_SELF_READ) ||
+           (theirs == TL_SELF_READ && ours == TL_SELF_UNREAD && !tl_is_optimised(own->code.image, own->code.entry));
+}
+
 static const char *difference(const tl_function *target, const tl_signature *a, const tl_function *own,
                               const tl_signature *b) {
     const char *found = tl_signature_difference(a, b);
@@ -43,6 +65,8 @@ static const char *difference(const tl_function *target, const tl_signature *a, 
         return "only one is async";
     if ((target->code.kind == TL_DECLARATION_INITIALIZER) != (own->code.kind == TL_DECLARATION_INITIALIZER))
         return "only one is an initializer";
+    if (tl_node_equal(a->self_type, b->self_type) && differ_in_mutating(target, a, own))
+        return "their code shows that only one is `mutating`";
     if (a->self_kind == TL_SELF_NONE || tl_node_equal(a->self_type, b->self_type) ||
         descends_from(target->named_owner, own->owner))
         return NULL;

@@ -134,7 +134,7 @@ static talon_status add_clone(const tl_routes *routes, const tl_code *clone, con
     return status;
 }
 
-static bool is_stored(const tl_function *function) {
+bool tl_is_stored(const tl_function *function) {
     tl_nominal owner;
     if (!function->symbol || !function->owner || function->code.kind != TL_DECLARATION_ACCESSOR ||
         tl_nominal_read(function->code.image->memory, function->owner, &owner, NULL) != TALON_OK ||
@@ -164,14 +164,15 @@ static talon_status add_other_accesses(const tl_routes *routes, const tl_route_c
     const tl_function *function = &routes->function;
     if (function->code.kind != TL_DECLARATION_ACCESSOR)
         return TALON_OK;
-    if (!function->method && !function->is_override && is_stored(function))
+    if (!function->method && !function->is_override && tl_is_stored(function))
         tl_coverage_add(
             coverage,
             tl_route(routes, TALON_ROUTE_DIRECT, context->accepts_stored ? TALON_UNKNOWN : TALON_OUT_OF_REACH, 0),
             "it is a stored property that cannot be overridden, so code uses its memory in place");
-    else if (routes->is_optimised && is_stored(function))
+    else if (tl_is_stored(function))
         tl_coverage_add(coverage, tl_route(routes, TALON_ROUTE_INLINED, TALON_UNKNOWN, 0),
-                        "it is a stored property, whose memory optimised code may use in place");
+                        "it is a stored property, so code that knows the object's class, as `super` does, may use its "
+                        "memory in place");
     for (size_t i = 0; i < context->companion_count; i++)
         if (context->companions[i].function.code.accessor == TL_ACCESSOR_MODIFY)
             return TALON_OK;

@@ -65,6 +65,9 @@ bool tl_is_optimised(const tl_image *image, tl_address address);
 /// The one thing that the function at `entry` calls, if it is as small as the thunk before a clone. Otherwise 0.
 tl_address tl_only_callee(const tl_image *image, tl_address entry);
 
+/// Whether the function is an accessor of a stored property.
+bool tl_is_stored(const tl_function *function);
+
 /// Whether a relative is a specialisation of the function itself, and not of a closure or thunk.
 bool tl_is_clone(const tl_code *relative);
 

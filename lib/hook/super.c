@@ -151,6 +151,15 @@ static bool resembles(const tl_group *group, const tl_image *home, const tl_own_
     return present * 2 >= marks && size_of(&group->own) * 4 >= size_of(original);
 }
 
+/// Even unoptimised code has copies of a stored property's accessors, with no debug information. Each checks the
+/// access.
+static tl_super_fate judge_stored(const tl_group *group) {
+    for (size_t i = 0; i < group->own.uses.count; i++)
+        if (tl_use_names(group->image, &group->own.uses.items[i], "swift_beginAccess"))
+            return TL_SUPER_MAYBE_COPIED;
+    return TL_SUPER_UNSEEN;
+}
+
 static talon_status judge_unseen(const tl_group *group, const tl_routes *target, tl_super_fate *fate,
                                  talon_error *error) {
     const tl_image *home = target->function.code.image;
@@ -164,7 +173,7 @@ static talon_status judge_unseen(const tl_group *group, const tl_routes *target,
     *fate = is_sure ? TL_SUPER_FOLLOWS_CHAIN : TL_SUPER_UNSEEN;
     if (is_sure || !target->is_optimised)
         return TALON_OK;
-    const tl_own_query query = {home, &target->entry, 1, 0, seeks_nothing, group};
+    const tl_own_query query = {home, &target->entry, 1, 0, seeks_nothing, group, NULL};
     tl_own_code original = {0};
     const talon_status status = tl_own_code_find(&query, &original, error);
     if (status == TALON_OK && resembles(group, home, &original))
@@ -232,7 +241,10 @@ static talon_status judge(tl_group *group, size_t index, const evidence *found, 
     // An allocating init, and a deallocating deinit, reach `super` through the inner one.
     if (is_called || (target->function.code.traits & TL_SYMBOL_ALLOCATING && group->members.count > 1))
         return TALON_OK;
-    return judge_unseen(group, target, &member->fate, error);
+    if (!tl_is_stored(&target->function))
+        return judge_unseen(group, target, &member->fate, error);
+    member->fate = judge_stored(group);
+    return TALON_OK;
 }
 
 talon_status tl_super_find_code(tl_group *group, talon_error *error) {
@@ -245,7 +257,8 @@ talon_status tl_super_find_code(tl_group *group, talon_error *error) {
         roots[i] = member->body;
         roots[count + i] = member->outer_body ? member->outer_body : member->body;
     }
-    const tl_own_query query = {group->image, roots, 2 * count, group->hook_class, is_sought, group};
+    const tl_node *module = group->is_class ? NULL : tl_symbol_module(group->targets.items[0].function.symbol);
+    const tl_own_query query = {group->image, roots, 2 * count, group->hook_class, is_sought, group, module};
     tl_own_code own = {0};
     const talon_status status = tl_own_code_find(&query, &own, error);
     group->own = own;

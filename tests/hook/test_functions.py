@@ -4,7 +4,7 @@ from scenario import hookable, passes, program, sources
 
 
 def test_unoptimised():
-    passes(program("-Onone", *sources("Ledger", "Functions")))
+    passes(program("-Onone", *sources("Ledger", "Functions")), "-Onone")
 
 
 def test_talon_flags_keep_an_optimised_module_fully_hookable():
