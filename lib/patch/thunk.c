@@ -8,6 +8,8 @@
 
 enum {
     FIRST_THUNK = 1, ///< Sanitizers read the bytes before a function that they call.
+    CROWDED_DISTANCE = 1 << 20,
+    SEARCHES_IN_VAIN = 16,
     CODE_SIZE = TL_THUNK_COUNT * TL_THUNK_SIZE,
     BLOCK_SIZE = TL_THUNK_RECORDS + TL_THUNK_COUNT * TL_THUNK_STRIDE,
 };
@@ -34,9 +36,7 @@ static talon_status add_block(uintptr_t near, tl_interval reach, talon_error *er
         return tl_fail_memory(error);
     void *pages = tl_pages_map(BLOCK_SIZE, near, reach.low, reach.high);
     if (!pages)
-        return near ? tl_fail(error, TALON_ERROR_UNPATCHABLE, "no memory is free within reach of the code at %p",
-                              (void *)near)
-                    : tl_fail_memory(error);
+        return near ? TALON_ERROR_UNPATCHABLE : tl_fail_memory(error);
     const talon_status status = fill(pages, error);
     if (status == TALON_OK)
         blocks.items[blocks.count++] = (block){(uintptr_t)pages, FIRST_THUNK};
@@ -65,9 +65,24 @@ static talon_status allocate(uintptr_t near, tl_thunk *thunk, talon_error *error
     return TALON_OK;
 }
 
+/// Stops searching near an address once that has failed again and again, since each search is slow.
+static talon_status allocate_near_if_possible(uintptr_t near, tl_thunk *thunk, talon_error *error) {
+    static tl_interval crowded;
+    static unsigned failures;
+    const bool known = near && tl_interval_contains(crowded, near);
+    if (!known || failures < SEARCHES_IN_VAIN) {
+        const talon_status status = allocate(near, thunk, error);
+        if (status != TALON_ERROR_UNPATCHABLE)
+            return status;
+        crowded = tl_interval_around(near, CROWDED_DISTANCE);
+        failures = known ? failures + 1 : 1;
+    }
+    return allocate(0, thunk, error);
+}
+
 talon_status tl_thunk_allocate(const void *near, tl_thunk *thunk, talon_error *error) {
     tl_lock();
-    const talon_status status = allocate((uintptr_t)near, thunk, error);
+    const talon_status status = allocate_near_if_possible((uintptr_t)near, thunk, error);
     tl_unlock();
     return status;
 }

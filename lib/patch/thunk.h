@@ -19,7 +19,8 @@ typedef struct tl_thunk {
 } tl_thunk;
 
 /// Makes a thunk that can be called as soon as its record is filled in. If `near` is not null, a direct call or jump
-/// within 16 MB of it reaches the thunk, and a load there reaches the record. Any thread may call it.
+/// within 16 MB of it reaches the thunk, and a load there reaches the record, unless no memory is free there.
+/// An entry reaches it even then, through a landing. Any thread may call it.
 talon_status tl_thunk_allocate(const void *TALON_NULLABLE near, tl_thunk *thunk, talon_error *TALON_NULLABLE error);
 
 /// The record of the thunk whose code is at `code`, or null if that is not a thunk.
