@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "os/pages.h"
 #include "os/threads.h"
+#include "patch/thunk.h"
 
 static tl_map by_key;
 static tl_group *all;
@@ -127,6 +128,7 @@ static talon_status keep_modify_inside(tl_group *group, size_t index, talon_erro
 static talon_status analyse(tl_group *group, talon_error *error) {
     if (group->members.count == 0)
         return TALON_OK;
+    group->has_room = tl_thunk_has_room((const void *)group->members.items[0].body);
     TL_TRY(tl_super_find_code(group, error));
     const tl_route_context context = tl_group_context(group);
     for (size_t i = 0; i < group->targets.count; i++) {

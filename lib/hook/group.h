@@ -51,6 +51,7 @@ typedef struct tl_group {
     talon_coverage inlined; ///< As of `generation` of the loaded images.
     uint64_t generation;
     bool can_write_code;
+    bool has_room; ///< There is memory for thunks within a direct call's reach of the hook.
     bool is_bound;
     tl_relink_claims claims;
     struct tl_group *TALON_NULLABLE next;

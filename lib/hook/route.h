@@ -14,8 +14,11 @@ typedef struct tl_routes {
     /// The code that all calls of the function's convention pass: its entry, or a clone that takes the same arguments.
     tl_address entry;
     uint64_t size;
-    /// The function that `entry` jumps to because the compiler found the two the same, or 0.
+    /// The function that has taken this one's direct calls because the compiler found the two the same, or 0.
     tl_address twin;
+    /// Another function that is the same jump to the same merged body, or 0. Swift 6.0 sends the direct calls of all
+    /// such to one of them.
+    tl_address sibling;
     /// A body that the compiler merged out of the function's clone and the clones of others, or 0.
     tl_address merged_clone;
     bool is_optimised; ///< False only if the optimiser is known to have left it alone.

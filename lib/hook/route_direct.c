@@ -206,7 +206,8 @@ static bool is_hook_code(const finder *state, const tl_use *use) {
 /// theirs.
 static talon_status add_twins(const finder *state, const tl_uses *users, talon_error *error) {
     tl_routes *routes = state->routes;
-    const char *name = routes->function.code.name, *twin = NULL;
+    const char *name = routes->function.code.name;
+    const char *twin = routes->sibling ? tl_name_of_code(&state->coverage->arena, state->image, routes->sibling) : NULL;
     for (size_t i = 0; i < users->count; i++) {
         const tl_use *use = &users->items[i];
         const tl_address from = is_hook_code(state, use) ? 0 : forwarder_of(state, use);

@@ -58,6 +58,34 @@ tl_address tl_only_callee(const tl_image *image, tl_address entry) {
     return calls == 1 ? callee : 0;
 }
 
+static bool has_traits(const tl_image *image, tl_address address, uint32_t traits) {
+    tl_arena arena = {0};
+    tl_image_symbol name;
+    tl_symbol symbol;
+    const bool has = tl_symbols_at(image, address, &name, 1) > 0 && tl_symbol_read(&arena, name.name, &symbol) &&
+                     (symbol.traits & traits) == traits;
+    tl_arena_free(&arena);
+    return has;
+}
+
+static talon_status find_sibling(tl_routes *routes, tl_address body, talon_error *error) {
+    const tl_image *image = routes->function.code.image;
+    tl_uses jumps = {0}, calls = {0};
+    talon_status status = tl_users_of(image, &body, 1, &jumps, error);
+    for (size_t i = 0; status == TALON_OK && !routes->twin && i < jumps.count; i++) {
+        const tl_address other = jumps.items[i].function;
+        if (!other || other == routes->entry || tl_forwarded_to(image, other) != body ||
+            has_traits(image, other, TL_SYMBOL_WITNESS_THUNK))
+            continue;
+        routes->sibling = other;
+        status = tl_users_of(image, &other, 1, &calls, error);
+        routes->twin = calls.count > 0 ? other : 0;
+    }
+    TL_ARRAY_FREE(&jumps);
+    TL_ARRAY_FREE(&calls);
+    return status;
+}
+
 /// A merged body bears the name of any one of the functions in it, so it is also looked for behind the entry.
 static tl_address find_merged_clone(const tl_routes *routes) {
     const tl_function *function = &routes->function;
@@ -67,13 +95,7 @@ static tl_address find_merged_clone(const tl_routes *routes) {
             return function->relatives[i].entry;
     }
     const tl_address callee = routes->entry ? tl_only_callee(function->code.image, routes->entry) : 0;
-    tl_arena arena = {0};
-    tl_image_symbol name;
-    tl_symbol symbol;
-    const bool is_one = callee && tl_symbols_at(function->code.image, callee, &name, 1) > 0 &&
-                        tl_symbol_read(&arena, name.name, &symbol) && (symbol.traits & TL_SYMBOL_MERGED) &&
-                        (symbol.traits & TL_SYMBOL_SIGNATURE_SPECIALIZATION);
-    tl_arena_free(&arena);
+    const bool is_one = callee && has_traits(function->code.image, callee, TL_SYMBOL_MERGED | TL_SYMBOL_SIGNATURE_SPECIALIZATION);
     return is_one ? callee : 0;
 }
 
@@ -140,6 +162,8 @@ talon_status tl_routes_locate(const tl_function *function, tl_routes *routes, ta
     routes->merged_clone = routes->is_optimised ? find_merged_clone(routes) : 0;
     const tl_address twin = routes->is_optimised ? tl_forwarded_to(image, routes->entry) : 0;
     routes->twin = twin && tl_looks_merged(image, routes->entry, twin) ? twin : 0;
+    if (twin && !routes->twin && has_traits(image, twin, TL_SYMBOL_MERGED))
+        TL_TRY(find_sibling(routes, twin, error));
     return add_clones_elsewhere(routes, error);
 }
 

@@ -86,7 +86,7 @@ bool tl_super_is_lookup(const tl_group *group, size_t index) {
 }
 
 bool tl_super_can_relink(const tl_group *group, const tl_use *use) {
-    return group->can_write_code && tl_can_relink(group->image, use);
+    return group->can_write_code && group->has_room && tl_can_relink(group->image, use);
 }
 
 /// Whether `use` gets the metadata of the hook class's superclass.

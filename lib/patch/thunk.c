@@ -49,7 +49,7 @@ static void *record_of(const block *owner, size_t index) {
     return (void *)(owner->start + TL_THUNK_RECORDS + index * TL_THUNK_STRIDE);
 }
 
-static talon_status allocate(uintptr_t near, tl_thunk *thunk, talon_error *error) {
+static talon_status find_block(uintptr_t near, block **found, talon_error *error) {
     const tl_interval reach = near ? tl_interval_around(near, TL_NEARBY) : (tl_interval){0, UINTPTR_MAX};
     size_t after = blocks.count;
     while (after && (blocks.items[after - 1].used == TL_THUNK_COUNT ||
@@ -59,7 +59,13 @@ static talon_status allocate(uintptr_t near, tl_thunk *thunk, talon_error *error
         TL_TRY(add_block(near, reach, error));
         after = blocks.count;
     }
-    block *owner = &blocks.items[after - 1];
+    *found = &blocks.items[after - 1];
+    return TALON_OK;
+}
+
+static talon_status allocate(uintptr_t near, tl_thunk *thunk, talon_error *error) {
+    block *owner;
+    TL_TRY(find_block(near, &owner, error));
     *thunk = (tl_thunk){(const void *)(owner->start + owner->used * TL_THUNK_SIZE), record_of(owner, owner->used)};
     owner->used++;
     return TALON_OK;
@@ -85,6 +91,14 @@ talon_status tl_thunk_allocate(const void *near, tl_thunk *thunk, talon_error *e
     const talon_status status = allocate_near_if_possible((uintptr_t)near, thunk, error);
     tl_unlock();
     return status;
+}
+
+bool tl_thunk_has_room(const void *near) {
+    block *owner;
+    tl_lock();
+    const bool is_crowded = find_block((uintptr_t)near, &owner, NULL) == TALON_ERROR_UNPATCHABLE;
+    tl_unlock();
+    return !is_crowded;
 }
 
 void *tl_thunk_record(const void *code) {

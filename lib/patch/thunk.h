@@ -23,6 +23,9 @@ typedef struct tl_thunk {
 /// An entry reaches it even then, through a landing. Any thread may call it.
 talon_status tl_thunk_allocate(const void *TALON_NULLABLE near, tl_thunk *thunk, talon_error *TALON_NULLABLE error);
 
+/// False if a thunk that is asked for near `near` would have to be far away.
+bool tl_thunk_has_room(const void *near);
+
 /// The record of the thunk whose code is at `code`, or null if that is not a thunk.
 void *TALON_NULLABLE tl_thunk_record(const void *TALON_NULLABLE code);
 

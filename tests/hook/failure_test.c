@@ -3,6 +3,7 @@
 
 #include "busy.h"
 #include "failing.h"
+#include "os/threads.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -31,6 +32,9 @@ static snapshot take(void) {
     snapshot taken;
     for (int i = 0; i < 3; i++)
         memcpy(taken.code[i], dlsym(RTLD_DEFAULT, names[i]), sizeof taken.code[i]);
+    // With other threads, such as a sanitizer's, the hook's own code stays relinked.
+    if (!tl_single_threaded())
+        memset(taken.code[2], 0, sizeof taken.code[2]);
     memcpy(taken.metadata, dlsym(RTLD_DEFAULT, "$s4Busy5MeterCN"), sizeof taken.metadata);
     return taken;
 }
