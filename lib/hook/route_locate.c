@@ -95,7 +95,8 @@ static tl_address find_merged_clone(const tl_routes *routes) {
             return function->relatives[i].entry;
     }
     const tl_address callee = routes->entry ? tl_only_callee(function->code.image, routes->entry) : 0;
-    const bool is_one = callee && has_traits(function->code.image, callee, TL_SYMBOL_MERGED | TL_SYMBOL_SIGNATURE_SPECIALIZATION);
+    const bool is_one =
+        callee && has_traits(function->code.image, callee, TL_SYMBOL_MERGED | TL_SYMBOL_SIGNATURE_SPECIALIZATION);
     return is_one ? callee : 0;
 }
 
