@@ -68,7 +68,9 @@ def test_a_library_that_may_evolve_is_called_through_its_thunks(tmp_path):
             Evolving_Stamp_init(&stamp);
             if (talon_swift_size_of(Evolving_Stamp_type()) != sizeof stamp) return 2;
             struct Evolving_Polygon *shape = (struct Evolving_Polygon *)Kitchen_Triangle_init();
-            return Evolving_Polygon_corners(shape) != 12 || Evolving_Stamp_year_get(&stamp) != 2000;
+            const int64_t corners = Evolving_Polygon_corners(shape);
+            talon_swift_release(shape);
+            return corners != 12 || Evolving_Stamp_year_get(&stamp) != 2000;
         }\n""")
     assert build_and_run(harness.CC, tmp_path / "main.c", tmp_path, [kitchen(), evolving()]).returncode == 0
 
@@ -191,7 +193,7 @@ def random_library(rng, count):
         c.append(
             f"struct Random_{result} r{number} = {call};\nif ({wrong}{' || error' * throws}) return {number % 250 + 1};"
         )
-    return "\n".join([*swift, "}\n"]), "\n".join([*c, "return 0; }\n"])
+    return "\n".join([*swift, "}\n"]), "\n".join([*c, "talon_swift_release(host); return 0; }\n"])
 
 
 def test_random_signatures_give_the_right_values(tmp_path):
