@@ -72,7 +72,6 @@ typedef struct record {
     struct record *TALON_NULLABLE namesake; ///< Private types may share a name.
     const char *TALON_NULLABLE tag;         ///< Set once the struct has been declared.
     bool is_wanted, is_started, is_defined;
-    const char *TALON_NULLABLE raw_value; ///< Of a RawRepresentable enum.
 } record;
 
 /// How a Swift type is spelt in C.
@@ -93,13 +92,14 @@ void header_define(header *header, record *record);
 
 // types.c
 
+/// The only record that `type` can name, with or without generic arguments; otherwise null.
+record *TALON_NULLABLE header_record_of_type(const header *header, const char *type);
+
 /// The C type for a field's type. `is_reference` says that it is a class or an optional one.
 c_type header_known_type(header *header, const char *type, bool is_reference);
 
 /// The C type for a value whose size is known. Where nothing better stands for it, that is a struct of bytes.
 const char *header_value_type(header *header, const talon_lowered_value *value);
-
-bool header_is_number_of_size(const char *type, uint64_t size);
 
 /// `type` and `name`, with a space between them unless the type ends in a star.
 const char *header_declarator(const char *type, const char *name);

@@ -21,18 +21,6 @@ void header_index_types(header *header) {
         *first = made;
         *table_entry(&header->by_descriptor, header_format("%" PRIx64, made->info->descriptor)) = made;
     }
-    for (size_t i = 0; i < all->conformances.count; i++) {
-        const talon_conformance_info *conformance = all->conformances.items[i];
-        if (strcmp(conformance->protocol, "Swift.RawRepresentable") != 0)
-            continue;
-        const char *raw_value = "";
-        for (size_t j = 0; j < conformance->witnesses.count; j++)
-            if (conformance->witnesses.items[j]->type)
-                raw_value = conformance->witnesses.items[j]->type;
-        for (record *each = table_get(&header->records, conformance->type); each && !each->raw_value;
-             each = each->namesake)
-            each->raw_value = raw_value;
-    }
 }
 
 record *header_record(const header *header, const talon_type_info *info) {
@@ -83,6 +71,18 @@ static bool is_empty(const header *header, const talon_field_info *field) {
     return value ? !value->namesake && value->info->size == 0 : field->type && strcmp(field->type, "()") == 0;
 }
 
+/// A generic struct with no stored property is empty, unless it has a raw layout, which the file does not show.
+static bool seems_empty(const header *header, const talon_field_info *field) {
+    const record *value = field->type && strchr(field->type, '<') ? header_record_of_type(header, field->type) : NULL;
+    return value && value->info->kind == TALON_DECLARATION_STRUCT && value->info->fields.count == 0;
+}
+
+static c_type field_type(header *header, const talon_field_info *field) {
+    return field->type && field->ownership != TALON_FIELD_WEAK
+               ? header_known_type(header, field->type, field->is_reference)
+               : (c_type){0};
+}
+
 static void put_field_comment(FILE *out, const talon_field_info *field) {
     fputs(" // ", out);
     if (field->ownership != TALON_FIELD_STRONG)
@@ -93,18 +93,20 @@ static void put_field_comment(FILE *out, const talon_field_info *field) {
     header_put_comment(out, field->type ? field->type : "");
 }
 
+static void put_absent_field(layout *layout, const talon_field_info *field, const char *remark) {
+    fputs("   ", layout->members.stream);
+    put_field_comment(layout->members.stream, field);
+    fprintf(layout->members.stream, " %s\n", remark);
+}
+
 /// A field has the room up to the next one. Swift may put that inside the padding that ends a struct, which C cannot.
 static void put_field(layout *layout, const talon_field_info *field, const char *name, uint64_t next) {
     const uint64_t offset = (uint64_t)field->offset;
     if (offset < layout->end || offset >= next || is_empty(layout->header, field)) {
-        fputs("   ", layout->members.stream);
-        put_field_comment(layout->members.stream, field);
-        fputs(" takes no room\n", layout->members.stream);
+        put_absent_field(layout, field, "takes no room");
         return;
     }
-    c_type type = {0};
-    if (field->type && field->ownership != TALON_FIELD_WEAK)
-        type = header_known_type(layout->header, field->type, field->is_reference);
+    c_type type = field_type(layout->header, field);
     if (!type.spelling || type.size > next - offset || offset % type.alignment || type.alignment > layout->alignment)
         type = (c_type){.size = (next < layout->size ? next : layout->size) - offset};
     put_member(layout, type, name, offset);
@@ -161,8 +163,29 @@ static void put_object_header(layout *layout, const record *record, const char *
     }
 }
 
+/// Swift gives every empty field the offset 0, so only the types tell which one is really there. Null if they do not.
+static const talon_field_info *field_at_start(header *header, const talon_field_info **fields, size_t count) {
+    const talon_field_info *found = NULL;
+    size_t candidates = 0;
+    for (size_t i = 0; i < count && fields[i]->offset == 0; i++) {
+        const bool is_only_choice = candidates == 0 && (i + 1 == count || fields[i + 1]->offset != 0);
+        if (is_empty(header, fields[i]) || (seems_empty(header, fields[i]) && !is_only_choice))
+            continue;
+        if (field_type(header, fields[i]).spelling)
+            return fields[i];
+        found = fields[i];
+        candidates++;
+    }
+    return candidates == 1 ? found : NULL;
+}
+
 static void put_fields(layout *layout, const talon_field_info **fields, const char **names, size_t count) {
+    const talon_field_info *start = field_at_start(layout->header, fields, count);
     for (size_t i = 0, later = 0; i < count; i++) {
+        if (layout->end == 0 && fields[i]->offset == 0 && fields[i] != start && !is_empty(layout->header, fields[i])) {
+            put_absent_field(layout, fields[i], start ? "takes no room" : "is at offset 0, or takes no room");
+            continue;
+        }
         for (later = later > i ? later : i + 1; later < count && fields[later]->offset <= fields[i]->offset;)
             later++;
         const bool is_last = later == count || (uint64_t)fields[later]->offset >= layout->size;
@@ -171,15 +194,14 @@ static void put_fields(layout *layout, const talon_field_info **fields, const ch
     }
 }
 
-/// The cases of an enum with no payloads are numbered in order, unless it is a C enum, which is its raw value.
+/// The cases of an enum with no payloads are numbered in order, whatever their raw values. An enum for C or
+/// Objective-C is stored as its raw value instead, and shows itself by having no names for its cases.
 static bool has_plain_cases(const record *record) {
     const talon_type_info *type = record->info;
     for (size_t i = 0; i < type->fields.count; i++)
         if (type->fields.items[i]->type || !type->fields.items[i]->name)
             return false;
-    const bool may_be_raw =
-        record->raw_value && (!*record->raw_value || header_is_number_of_size(record->raw_value, 1));
-    return type->kind == TALON_DECLARATION_ENUM && type->size == 1 && type->fields.count > 1 && !may_be_raw;
+    return type->kind == TALON_DECLARATION_ENUM && type->size == 1 && type->fields.count > 1;
 }
 
 static void put_cases(layout *layout, const record *record) {

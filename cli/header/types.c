@@ -66,10 +66,16 @@ static record *sole_record(const header *header, const char *name) {
     return found && !found->namesake ? found : NULL;
 }
 
-static c_type object_type(header *header, const char *type) {
-    record *cls = sole_record(header, header_format("%.*s", (int)strcspn(type, "<"), type));
+record *header_record_of_type(const header *header, const char *type) {
     const char *arguments = strchr(type, '<');
-    if (!cls || cls->info->kind != TALON_DECLARATION_CLASS || (arguments && !closes_at_end(arguments)))
+    if (arguments && !closes_at_end(arguments))
+        return NULL;
+    return sole_record(header, arguments ? header_format("%.*s", (int)(arguments - type), type) : type);
+}
+
+static c_type object_type(header *header, const char *type) {
+    record *cls = header_record_of_type(header, type);
+    if (!cls || cls->info->kind != TALON_DECLARATION_CLASS)
         return pointer_type("void *");
     return pointer_type(header_format("struct %s *", header_tag(header, cls)));
 }
@@ -151,8 +157,4 @@ const char *header_value_type(header *header, const talon_lowered_value *value) 
     return shared_struct(
         header, value->type, tag,
         header_format("_Alignas(%" PRIu64 ") unsigned char bytes[%" PRIu64 "];", value->alignment, value->size));
-}
-
-bool header_is_number_of_size(const char *type, uint64_t size) {
-    return scalar_type(type).size == size;
 }

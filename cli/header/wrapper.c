@@ -147,7 +147,10 @@ static void add_self(function *function) {
         pass_pointer(function, place,
                      wrapper->metatype ? wrapper->metatype : add_parameter(function, "const void *", "type"));
     } else if (lowering->self_kind == TALON_SELF_KIND_VALUE) {
-        const bool is_constant = !lowering->self_may_be_inout && lowering->self.ownership == TALON_OWNERSHIP_GUARANTEED;
+        // A method that takes self by address anyway does not show whether it is mutating.
+        const bool may_mutate = lowering->self_may_be_inout || (lowering->self.passing != TALON_PASSING_DIRECT &&
+                                                                wrapper->method->kind == TALON_METHOD_FUNCTION);
+        const bool is_constant = !may_mutate && lowering->self.ownership == TALON_OWNERSHIP_GUARANTEED;
         pass_value(function, &lowering->self,
                    add_parameter(function, pointer_to(function, &lowering->self, is_constant), "self"));
         if (lowering->self_may_be_inout)

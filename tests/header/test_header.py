@@ -103,6 +103,7 @@ def test_functions_are_commented_and_the_rest_is_listed():
         "func spread(_: Swift.SIMD4<Swift.Float>) -> Swift.Float: ",
     ]:
         assert f"//   {omission}" in text
+    assert "// var minutes: Swift.Range<Swift.Int> is at offset 0, or takes no room" in text
     assert "struct Kitchen_Jar has no members here: only the running program knows its layout" in text
 
 
