@@ -39,6 +39,7 @@ typedef struct tl_quick {
     const struct tl_quick_move *TALON_NULLABLE self, *TALON_NULLABLE arguments, *TALON_NULLABLE end;
     uint32_t shape; ///< For tl_frame_call_scalars().
     bool is_possible;
+    bool is_bare; ///< Nothing goes in or comes out, so the call needs no frame.
     bool uses_vectors;
     bool has_extras; ///< Constants, or the address of the result.
 } tl_quick;

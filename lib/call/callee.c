@@ -142,8 +142,7 @@ static talon_status bind_frame(const tl_callee *callee, const tl_frame *entry, b
     const tl_generics *generics = &plan->generics;
     TL_TRY(tl_plan_require_self_known(plan, error));
     bindings->bindings = (tl_bindings){bindings->types, generics->counts, generics->depth_count, NULL};
-    if (plan->self.leaf_count == 1 && plan->self.leaves->piece_count == 1 && plan->self_kind != TALON_SELF_KIND_VALUE &&
-        !(has_returned && plan->self.ownership == TL_OWNERSHIP_OWNED)) {
+    if (tl_self_gives_type(plan, has_returned)) {
         const void *self = tl_frame_get(entry, plan->self.leaves->pieces->location);
         bindings->bindings.dynamic_self = plan->is_static ? self : talon_object_class(self);
     }

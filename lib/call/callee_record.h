@@ -17,6 +17,12 @@ struct tl_callee {
     tl_arena arena;
 };
 
+/// Whether binding a frame follows self, an object or a metatype, to learn what `Self` is.
+static inline bool tl_self_gives_type(const tl_plan *plan, bool has_returned) {
+    return plan->self_kind != TALON_SELF_KIND_VALUE && plan->self.leaf_count == 1 &&
+           plan->self.leaves->piece_count == 1 && !(has_returned && plan->self.ownership == TL_OWNERSHIP_OWNED);
+}
+
 talon_status tl_callee_create_with(const char *symbol, const tl_lower_hints *hints,
                                    tl_callee *TALON_NULLABLE *TALON_NONNULL callee, talon_error *TALON_NULLABLE error);
 

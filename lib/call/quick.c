@@ -87,6 +87,8 @@ talon_status tl_quick_prepare(talon_call *call, talon_error *error) {
         quick->uses_vectors |= typed->result.moves[i].location >= TL_FRAME_RESULT_FPR && !typed->result.is_in_place;
     quick->is_possible = true;
     quick->has_extras = call->constant_count > 0 || typed->result.is_in_place;
+    quick->is_bare = call->receiver == TL_CALL_ON_NOTHING && typed->parameter_count == 0 && !quick->has_extras &&
+                     typed->result.move_count == 0 && !call->plan.throws && !call->plan.may_throw;
     quick->shape = call->plan.stack_size | quick->uses_vectors;
     return TALON_OK;
 }
@@ -184,6 +186,11 @@ talon_status talon_call_invoke(const talon_call *call, talon_value self, const t
     const tl_typed *output = &call->typed.result;
     const void *receiver;
     area a;
+    if (quick->is_bare && !count && !self.type && !self.data &&
+        (result.type ? result.type == call->info.result_type && result.data : !result.data)) {
+        ((void (*)(void))tl_pointer_sign(tl_call_target(call, NULL), TL_SCHEMA_C_FUNCTION, NULL))();
+        return TALON_OK;
+    }
     const bool takes_result = __builtin_expect(result.type == call->info.result_type, 1)
                                   ? is_usable(result.data, output->alignment_mask)
                                   : result.type == NULL && result.data == NULL && output->move_count == 0;

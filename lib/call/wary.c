@@ -18,10 +18,7 @@ static talon_status check_bindings(const tl_callee *callee, const tl_lowered *va
     const tl_plan *plan = &callee->plan;
     if (callee->is_typed || !value->type || (value != &plan->result && !tl_mentions_parameter(value->type, 0)))
         return TALON_OK;
-    const bool is_self_followed = plan->self_kind != TALON_SELF_KIND_VALUE && plan->self.leaf_count == 1 &&
-                                  plan->self.leaves->piece_count == 1 &&
-                                  !(has_returned && plan->self.ownership == TL_OWNERSHIP_OWNED);
-    if (is_self_followed &&
+    if (tl_self_gives_type(plan, has_returned) &&
         !is_plausible_source(tl_frame_get(entry, plan->self.leaves->pieces->location), !plan->is_static))
         return tl_fail_not_passed(error, callee->name, "self");
     for (size_t i = 0; i < plan->generics.parameter_count; i++) {

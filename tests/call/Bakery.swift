@@ -8,6 +8,11 @@
 nonisolated(unsafe) var ovens = 0
 public func liveOvens() -> Int { ovens }
 
+nonisolated(unsafe) var rings = 0
+public func ring() { rings += 1 }
+public func ringsSoFar() -> Int { rings }
+public func jam() throws { throw Trouble.cold(degrees: rings) }
+
 public enum Trouble: Error {
     case cold(degrees: Int)
     case burnt(String)

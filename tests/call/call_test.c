@@ -280,6 +280,22 @@ static void optionals_and_existentials_are_wrapped_and_opened(void **state) {
     assert_refused(talon_value_create_nil(INT(0), &error), TALON_ERROR_MISMATCH, "not an optional");
 }
 
+static void a_call_with_no_values_is_made_and_still_checked(void **state) {
+    (void)state;
+    talon_call *ring = prepared("Bakery.ring()", NULL), *jam = prepared("Bakery.jam()", NULL);
+    const talon_value none = TALON_NO_VALUE;
+    assert_ok(talon_call_invoke(ring, none, NO_ARGUMENTS, none, NULL, &error));
+    run("Bakery.ring()", NO_ARGUMENTS);
+    assert_refused(talon_call_invoke(ring, none, ARGUMENTS(INT(1)), none, NULL, &error), TALON_ERROR_MISMATCH,
+                   "takes 0 arguments");
+    assert_refused(talon_call_invoke(ring, INT(1), NO_ARGUMENTS, none, NULL, &error), TALON_ERROR_MISMATCH, "no self");
+    assert_refused(talon_call_invoke(ring, none, NO_ARGUMENTS, INT(1), NULL, &error), TALON_ERROR_MISMATCH, "returns");
+    assert_refused(talon_call_invoke(jam, none, NO_ARGUMENTS, none, NULL, &error), TALON_ERROR_THROWN, "cold");
+    assert_prints(run("Bakery.ringsSoFar()", NO_ARGUMENTS), "2");
+    talon_call_release(ring);
+    talon_call_release(jam);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         BAKERY_TEST(a_method_is_dispatched_on_the_class_of_self),
@@ -293,6 +309,7 @@ int main(void) {
         BAKERY_TEST(an_async_call_ends_in_its_completion),
         BAKERY_TEST(a_closure_that_swift_made_can_be_called_and_passed_on),
         BAKERY_TEST(wrong_arguments_are_refused_before_anything_runs),
+        BAKERY_TEST(a_call_with_no_values_is_made_and_still_checked),
         BAKERY_TEST(what_cannot_be_prepared_is_named),
         BAKERY_TEST(strings_keep_every_byte),
         BAKERY_TEST(arrays_go_in_and_come_out),
