@@ -42,9 +42,10 @@ talon_status tl_gate_create(tl_chain *chain, const void *near, const void *(*dec
     tl_thunk thunk;
     TL_TRY(tl_thunk_allocate(near, &thunk, error));
     *gate = thunk.record;
-    **gate = (tl_gate){.detour = {chain->original, decide}, .chain = chain, .code = thunk.code, .value = thunk.code};
+    **gate = (tl_gate){.detour = {chain->original, decide}, .code = thunk.code, .value = thunk.code};
     if (chain->context_size)
         make_async(*gate, chain->context_size);
+    TL_PUBLISH((*gate)->chain, chain);
     return TALON_OK;
 }
 
@@ -168,7 +169,7 @@ talon_status tl_hook_node_create(tl_chain *chain, tl_replacement *replacement, c
             tl_hook_node_retire(node);
             return status;
         }
-        node->gate->user = node;
+        TL_PUBLISH(node->gate->user, node);
         node->gate->detour.code = TL_CODE(tl_detour_enter);
     }
     for (size_t i = 0; node->link && i < TL_LINK_DATA_WORDS; i++)

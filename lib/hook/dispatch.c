@@ -183,7 +183,7 @@ static const void *enter_below(const tl_chain *chain, uint64_t ceiling, tl_frame
 
 const void *tl_dispatch_node(const tl_detour *detour, tl_frame *frame) {
     const tl_gate *gate = (const tl_gate *)detour;
-    const tl_hook_node *node = gate->user;
+    const tl_hook_node *node = TL_READ(gate->user);
     return enter_below(gate->chain, TL_READ(node->order) + 1, frame);
 }
 
@@ -263,7 +263,7 @@ static uint64_t ceiling_of_caller(const tl_chain *chain, const tl_frame *frame) 
 }
 
 const void *tl_dispatch_head(const tl_detour *detour, tl_frame *frame) {
-    const tl_chain *chain = ((const tl_gate *)detour)->chain;
+    const tl_chain *chain = TL_READ(((const tl_gate *)detour)->chain);
     return enter_below(chain, ceiling_of_caller(chain, frame), frame);
 }
 
@@ -306,7 +306,7 @@ static bool is_for_another(const tl_exit *exit, const tl_frame *frame) {
 }
 
 const void *tl_dispatch_exit(const tl_detour *detour, tl_frame *frame) {
-    const tl_exit *exit = ((const tl_gate *)detour)->user;
+    const tl_exit *exit = TL_READ(((const tl_gate *)detour)->user);
     const activation *call = find_activation(exit->gate->chain, frame, exit->is_tail_call, runs_an_owner, exit);
     if (exit->clone) {
         if (!call)

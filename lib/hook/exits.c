@@ -74,7 +74,7 @@ static talon_status join_exit(tl_exit **place, tl_replacement *replacement, cons
     *exit = *model;
     TL_TRY(tl_gate_create(chain, near, tl_dispatch_exit, &exit->gate, error));
     TL_TRY(add_owner(exit, replacement, model->is_shared, error));
-    exit->gate->user = exit;
+    TL_PUBLISH(exit->gate->user, exit);
     exit->gate->detour.code = tl_exit_destination(exit);
     exit->next = chain->exits;
     *place = chain->exits = exit;

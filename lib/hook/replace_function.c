@@ -11,6 +11,7 @@
 #include "meta/live.h"
 #include "meta/lookup.h"
 #include "meta/names.h"
+#include "meta/scope.h"
 
 #include <talon/type.h>
 
@@ -34,15 +35,12 @@ static bool descends_from(tl_address descriptor, tl_address ancestor) {
     return descriptor && descriptor == ancestor;
 }
 
-/// Unoptimised code that takes self in its register always reads it.
-static tl_self_use self_use_of(const tl_function *function) {
-    tl_uses uses = {0};
-    tl_body body = {.self_use = TL_SELF_PASSED_ON};
-    const bool is_read =
-        function->code.entry && tl_uses_of(function->code.image, function->code.entry, &uses, &body, NULL) == TALON_OK;
-    TL_ARRAY_FREE(&uses);
-    const bool is_plain = is_read && !tl_is_optimised(function->code.image, function->code.entry);
-    return is_plain && body.self_use == TL_SELF_PASSED_ON ? TL_SELF_UNREAD : body.self_use;
+/// Unoptimised code that takes self in its register reads it before any call.
+static tl_register_use self_use_of(const tl_function *function) {
+    const tl_scope live = {.target = tl_live_memory.target, .read_code = tl_code_read_unarmed};
+    const tl_address entry = function->code.entry;
+    const tl_register_use use = entry ? tl_scope_register_use(&live, entry, TL_INPUT_SELF) : TL_USE_UNKNOWN;
+    return use == TL_USE_PASSED_ON && !tl_is_optimised(function->code.image, entry) ? TL_USE_NEVER : use;
 }
 
 /// A symbol does not say whether a method is `mutating`, but such a one takes the address of self in the self register.
@@ -51,9 +49,9 @@ static bool differ_in_mutating(const tl_function *target, const tl_signature *si
     if (signature->self_kind != TL_SELF_INSTANCE ||
         (signature->self_type->kind != TL_NODE_STRUCT && signature->self_type->kind != TL_NODE_ENUM))
         return false;
-    const tl_self_use theirs = self_use_of(target), ours = self_use_of(own);
-    return (theirs == TL_SELF_UNREAD && ours == TL_SELF_READ) ||
-           (theirs == TL_SELF_READ && ours == TL_SELF_UNREAD && !tl_is_optimised(own->code.image, own->code.entry));
+    const tl_register_use theirs = self_use_of(target), ours = self_use_of(own);
+    return (theirs == TL_USE_NEVER && ours == TL_USE_READ) ||
+           (theirs == TL_USE_READ && ours == TL_USE_NEVER && !tl_is_optimised(own->code.image, own->code.entry));
 }
 
 static const char *difference(const tl_function *target, const tl_signature *a, const tl_function *own,

@@ -131,7 +131,7 @@ static bool is_used_at(const tl_uses *uses, size_t first, tl_address site) {
 static void describe(const tl_image *image, const tl_text_view *code, const tl_uses *uses, size_t first,
                      tl_body *body) {
     *body = (tl_body){.range = {code->address, code->size},
-                      .self_use = tl_code_self_use(code),
+
                       .forwards_to = forwarded_in(image, code)};
     if (tl_range_contains(body->range, body->forwards_to))
         body->forwards_to = 0;

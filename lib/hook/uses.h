@@ -3,7 +3,7 @@
 #ifndef TL_HOOK_USES_H
 #define TL_HOOK_USES_H
 
-#include "arch/self_use.h"
+#include "arch/code.h"
 #include "base/array.h"
 #include "image/image.h"
 
@@ -23,7 +23,6 @@ typedef struct tl_body {
     tl_range range;
     bool calls_indirectly; ///< Through a register, or memory that a register points to.
     bool jumps_indirectly;
-    tl_self_use self_use;
     /// Where it leads, if it does nothing but jump there; otherwise 0.
     tl_address forwards_to;
 } tl_body;

@@ -215,6 +215,7 @@ static bool is_toolchain_library(const char *name) {
         "lib_Testing",
         "linux-vdso.",
         "ld-linux",
+        "libc.so.",
     };
     static const char overlay[] = "libswift";
     const size_t length = sizeof overlay - 1;

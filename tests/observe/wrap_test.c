@@ -70,8 +70,8 @@ static talon_hook *observe_with(const void *function, counts *counts, talon_obse
     tl_link_spec spec = {0};
     assert_non_null(tl_observation_add_site(observation, "target", function, 0, &spec));
     spec.data[TL_WRAP_REACH_WORD] = (void *)reach;
-    observation->is_live = true;
     observation->release = count_release;
+    __atomic_store_n(&observation->is_live, true, __ATOMIC_SEQ_CST);
     tl_range code;
     assert_true(tl_function_containing(tl_image_containing((uintptr_t)function), (uintptr_t)function, &code));
     if (tl_hook_add_entry(hook, function, code.size, &spec, &error) != TALON_OK ||
