@@ -209,20 +209,30 @@ static bool print_existential(printer *printer, const talon_type *type, const ui
     return held.type != NULL;
 }
 
+/// An optional shows as what it holds. A nil within one is wrapped, or it would read as the outer nil.
+static void print_optional(printer *printer, talon_value value, unsigned depth) {
+    unsigned layers = 0;
+    for (talon_value wrapped; tl_type_kind(value.type) == TL_METADATA_OPTIONAL; value = wrapped, layers++) {
+        if (talon_value_get_wrapped(value, &wrapped))
+            continue;
+        for (unsigned i = 0; i < layers; i++)
+            tl_text_add(printer->text, "Optional(");
+        tl_text_add(printer->text, "nil");
+        for (unsigned i = 0; i < layers; i++)
+            tl_text_put(printer->text, ')');
+        return;
+    }
+    print_value(printer, value.type, value.data, depth);
+}
+
 /// False if there is nothing to show but the type.
 static bool print_contents(printer *printer, const talon_type *type, const uint8_t *data, unsigned depth) {
     const tl_metadata_kind kind = tl_type_kind(type);
     const tl_parts *parts;
-    talon_value wrapped;
     switch (kind) {
     case TL_METADATA_CLASS:
     case TL_METADATA_OBJC_CLASS_WRAPPER: return print_reference(printer, type, data);
-    case TL_METADATA_OPTIONAL:
-        if (talon_value_get_wrapped((talon_value){type, (void *)data}, &wrapped))
-            print_value(printer, wrapped.type, wrapped.data, depth);
-        else
-            tl_text_add(printer->text, "nil");
-        return true;
+    case TL_METADATA_OPTIONAL: print_optional(printer, (talon_value){type, (void *)data}, depth); return true;
     case TL_METADATA_STRUCT:
     case TL_METADATA_ENUM:
         if (print_standard(printer->text, type, data))

@@ -32,6 +32,7 @@ open class Till {
         if hour < 9 { throw Refusal.closed(hour: hour) }
         return (tags.isEmpty, item.weight ?? 0)
     }
+    @inline(never) open func choose(_ a: Int??, _ b: Int??, _ c: Int??) -> Int?? { a == nil ? b : c }
     @inline(never) open func fetch(_ x: Int) async -> Int {
         try? await Task.sleep(nanoseconds: 30_000_000)
         return price(x)
@@ -83,6 +84,8 @@ enum Main {
             _ = try? till.sell(Item(name: "a \"long\" name, past fifteen bytes", weight: 1.5), tags: ["é"], at: 10)
             _ = try? till.sell(Item(name: "tea"), tags: [], at: 3)
             _ = await till.fetch(4)
+        case "optionals":
+            _ = till.choose(nil, .some(nil), 2)
         case "async":
             let first: Task<Int, Never> = Task.detached { await makeTill().order(1) }
             print(await till.order(3), await first.value)

@@ -163,6 +163,12 @@ def test_values_are_recorded_only_on_request(app, out):
     ]
 
 
+def test_a_nil_within_an_optional_is_not_shown_as_nil(app, out):
+    trace(out, "--args", "--match", "*.choose*", "--", app, "optionals")
+    arguments, result = (text for _, _, text in Trace(out).values)
+    assert arguments.endswith(", nil, Optional(nil), 2") and result == "Optional(nil)"
+
+
 @pytest.mark.parametrize("mode", [[], ["--totals"]])
 def test_objects_are_counted_by_class(app, out, mode):
     result = trace(out, "--objects", *mode, "--", app, "objects")
