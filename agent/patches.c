@@ -52,9 +52,17 @@ talon_status agent_install(const agent_patches *all, agent_replacement *replacem
     return status;
 }
 
+/// Many methods of one hook often have the same doubt about them, which is worth saying once.
+static bool is_repeated(const talon_coverage *coverage, size_t index) {
+    const char *description = talon_coverage_get_route(coverage, index)->description;
+    for (size_t i = 0; i < index; i++)
+        if (strcmp(talon_coverage_get_route(coverage, i)->description, description) == 0)
+            return true;
+    return false;
+}
+
 void agent_report_coverage(const agent_replacement *replacement) {
     const talon_coverage *coverage = talon_hook_get_coverage(replacement->hook);
-    bool noted = false;
     for (size_t i = 0; i < talon_coverage_get_count(coverage); i++) {
         const talon_route *route = talon_coverage_get_route(coverage, i);
         if (route->reach == TALON_OUT_OF_REACH && route->file) {
@@ -62,9 +70,8 @@ void agent_report_coverage(const agent_replacement *replacement) {
                       route->line);
         } else if (route->reach == TALON_OUT_OF_REACH) {
             agent_say("some calls of %s miss the hook: %s", route->method, route->description);
-        } else if (route->reach == TALON_UNKNOWN && !noted) {
+        } else if (route->reach == TALON_UNKNOWN && !is_repeated(coverage, i)) {
             agent_say("note: %s: %s", route->method, route->description);
-            noted = true;
         }
     }
 }
