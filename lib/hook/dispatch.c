@@ -239,6 +239,19 @@ static uint64_t ceiling_of_nested(const tl_chain *chain, const tl_frame *frame) 
     return last->replacement->group->is_class && last->self != frame->self ? TL_ORDER_TOP : last->order;
 }
 
+/// Whether one method of a hook calls another through `self`. Its own is always taken for `super`, since a mistake
+/// there would never end.
+static bool is_ordinary_call(const tl_replacement *called, const tl_own_function *function, tl_address caller) {
+    const tl_group *group = called->group;
+    const size_t root = function->root % group->members.count;
+    if (group->members.items[root].replacement == called)
+        return false;
+    for (size_t i = 0; i < group->before_super.count; i++)
+        if (tl_range_contains(group->before_super.items[i], caller))
+            return true;
+    return false;
+}
+
 static uint64_t ceiling_of_caller(const tl_chain *chain, const tl_frame *frame) {
     const bool is_async = TL_READ(chain->context_size) != 0;
     const void *caller =
@@ -249,7 +262,7 @@ static uint64_t ceiling_of_caller(const tl_chain *chain, const tl_frame *frame) 
         return ceiling_of_nested(chain, frame);
     for (const tl_replacement *each = TL_READ(chain->replacements); each; each = each->next) {
         const tl_own_function *function = each->calls_virtually ? tl_own_function_at(&each->group->own, inside) : NULL;
-        if (!function)
+        if (!function || is_ordinary_call(each, function, inside))
             continue;
         // `super` never changes the receiver.
         const activation *call = find_activation(chain, frame, false, is_in_group, each->group);

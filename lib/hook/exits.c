@@ -146,8 +146,11 @@ static talon_status bind_call(tl_group *group, const tl_use *use, size_t index, 
             TL_TRY(tl_nested_create(relink->exit_with_self->gate->code, &model.with_self, error));
     }
     TL_TRY(join_exit(&relink->exit, replacement, (const void *)use->reference.site, &model, error));
-    relink->target[TL_RELINK_EXIT] =
-        target_for(use, relink->exit->gate, group->targets.items[index].function.async_pointer);
+    // An imported pointer may be that of the target's dispatch thunk.
+    tl_address async_pointer = group->targets.items[index].function.async_pointer;
+    if (form == TL_SUPER_ASYNC_POINTER && use->reference.target != async_pointer)
+        async_pointer = use->target;
+    relink->target[TL_RELINK_EXIT] = target_for(use, relink->exit->gate, async_pointer);
     return claim(&group->claims, relink, TL_RELINK_EXIT, error);
 }
 

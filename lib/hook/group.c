@@ -56,6 +56,7 @@ void tl_group_free(tl_group *group) {
     TL_ARRAY_FREE(&group->targets);
     TL_ARRAY_FREE(&group->members);
     tl_own_code_free(&group->own);
+    TL_ARRAY_FREE(&group->before_super);
     tl_coverage_clear(&group->coverage);
     tl_arena_free(&group->arena);
     free(group);
@@ -108,7 +109,8 @@ static talon_status keep_modify_inside(tl_group *group, size_t index, talon_erro
     const tl_routes *modify = &group->targets.items[index];
     if (!(modify->function.code.traits & TL_SYMBOL_COROUTINE) || !calls_member(group, index))
         return TALON_OK;
-    const tl_own_query query = {modify->function.code.image, &modify->entry, 1, 0, is_plain_accessor, group, NULL};
+    const tl_own_query query = {modify->function.code.image, &modify->entry, 1,    0,
+                                is_plain_accessor,           group,          NULL, false};
     tl_own_code code = {0};
     talon_status status = tl_own_code_find(&query, &code, error);
     for (size_t i = 0; status == TALON_OK && i < code.uses.count; i++) {

@@ -16,6 +16,7 @@ typedef enum tl_super_fate {
     TL_SUPER_FOLLOWS_CHAIN,
     TL_SUPER_UNSEEN,       ///< None is to be seen, and nothing suggests that one was inlined.
     TL_SUPER_MAYBE_COPIED, ///< None is to be seen, but the original's body may be inside the hook.
+    TL_SUPER_IN_PLACE,     ///< The hook seems to use a stored property's memory.
     TL_SUPER_COPIED,       ///< The compiler inlined the original, or calls a clone of it.
     TL_SUPER_UNWRITABLE,   ///< It calls the original directly, from code that cannot be changed.
 } tl_super_fate;
@@ -47,6 +48,8 @@ typedef struct tl_group {
     TL_ARRAY(tl_member) members; ///< One for each target.
 
     tl_own_code own;
+    /// Where `super` goes through slots: the stretches of the hook's code in which no call can be `super`.
+    TL_ARRAY(tl_range) before_super;
     talon_coverage coverage;
     talon_coverage inlined; ///< As of `generation` of the loaded images.
     uint64_t generation;

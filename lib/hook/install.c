@@ -101,13 +101,16 @@ static void report_skipping(talon_hook *hook, const tl_group *group, size_t inde
     static const char *const reasons[] = {
         [TL_SUPER_UNSEEN] = "shows no call of it; if the compiler inlined one, that skips the earlier hook",
         [TL_SUPER_MAYBE_COPIED] = "shows no call of it but may hold an inlined copy, which would skip the earlier hook",
+        [TL_SUPER_IN_PLACE] = "seems to use the stored property's memory in place, which would skip the earlier hook",
         [TL_SUPER_COPIED] = "has a copy of the original where it calls `super`, which would skip the earlier hook",
         [TL_SUPER_UNWRITABLE] =
             "has a `super` that cannot be redirected here, so only Talon.next reaches the earlier hook",
     };
     if (fate == TL_SUPER_FOLLOWS_CHAIN)
         return;
-    talon_route route = tl_route(&group->targets.items[index], TALON_ROUTE_SUPER,
+    // No compiler flag changes a use in place, which is a direct route wherever it is.
+    const talon_route_kind kind = fate == TL_SUPER_IN_PLACE ? TALON_ROUTE_DIRECT : TALON_ROUTE_SUPER;
+    talon_route route = tl_route(&group->targets.items[index], kind,
                                  fate == TL_SUPER_UNSEEN ? TALON_UNKNOWN : TALON_OUT_OF_REACH, member->body);
     route.caller = group->name;
     tl_coverage_add(&hook->coverage, route, "%s %s", group->name, reasons[fate]);

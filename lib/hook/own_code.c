@@ -27,6 +27,7 @@ typedef struct candidate {
     unsigned unnamed_calls;
     kinship kinship;
     bool is_in_helper;
+    bool has_no_symbol;
     bool matters; ///< It is named as the hook's, or leads to something sought.
 } candidate;
 
@@ -93,11 +94,14 @@ static kinship kinship_by_name(search *state, const char *name) {
 static kinship kinship_of(search *state, tl_address entry) {
     const tl_image *image = state->query->image;
     tl_image_symbol symbol;
-    if (tl_symbols_at(image, entry, &symbol, 1) > 0)
-        return kinship_by_name(state, symbol.name);
+    const bool has_symbol = tl_symbols_at(image, entry, &symbol, 1) > 0;
+    const kinship by_name = has_symbol ? kinship_by_name(state, symbol.name) : UNNAMED;
+    // When every root is a stripped thunk, there is no name to compare an exported method's with.
+    if (has_symbol && (by_name != FOREIGN || state->declarations.count > 0 || !state->query->hook_class))
+        return by_name;
     tl_function method;
     if (tl_image_has_local_symbols(image) || tl_function_at(&state->arena, image, entry, &method, NULL) != TALON_OK)
-        return UNNAMED;
+        return by_name;
     return method.owner == state->query->hook_class ? NAMED : FOREIGN;
 }
 
@@ -133,6 +137,8 @@ static bool follow(search *state, size_t from, const tl_use *use) {
         if (!next.entry || tl_map_find(&state->index, next.entry))
             return true;
     }
+    tl_image_symbol symbol;
+    next.has_no_symbol = tl_symbols_at(image, next.entry, &symbol, 1) == 0;
     next.kinship = kinship_of(state, next.entry);
     // When the compiler finds two functions the same, it makes one of them a jump to the other.
     if (next.kinship == FOREIGN && parent->function.body.forwards_to == next.entry)
@@ -214,6 +220,11 @@ static void spread_sharing(search *state) {
     }
 }
 
+/// A call through a slot refers to nothing, so any stripped closure, nested function or continuation may hold one.
+static bool may_call_through_slot(const search *state, const candidate *each) {
+    return state->query->has_slots && each->has_no_symbol;
+}
+
 /// Looks for references from outside to the unnamed code that matters.
 static talon_status mark_what_is_shared(search *state, talon_error *error) {
     TL_ARRAY(tl_address) targets = {0};
@@ -221,7 +232,7 @@ static talon_status mark_what_is_shared(search *state, talon_error *error) {
     bool fits = true;
     for (size_t i = 0; i < state->found.count; i++) {
         const candidate *each = &state->found.items[i];
-        if (each->matters && each->kinship != NAMED)
+        if ((each->matters || may_call_through_slot(state, each)) && each->kinship != NAMED)
             fits = fits && TL_PUSH(&targets, each->entry) &&
                    (!each->async_pointer || TL_PUSH(&targets, each->async_pointer));
     }
@@ -248,7 +259,8 @@ static talon_status keep(const search *state, tl_own_code *own, talon_error *err
         const candidate *each = &state->found.items[i];
         // A closure with no name is kept even if it seems not to matter: it may call through a slot.
         const bool is_closure = each->function.is_deferred && each->unnamed_calls == 0;
-        if ((each->kinship != NAMED && !each->matters && !is_closure) ||
+        const bool is_private = may_call_through_slot(state, each) && !each->function.is_shared;
+        if ((each->kinship != NAMED && !each->matters && !is_closure && !is_private) ||
             (each->is_in_helper && each->function.is_shared))
             continue;
         if (!TL_PUSH(&own->functions, each->function))

@@ -33,6 +33,8 @@ typedef struct tl_own_query {
     /// With the target's module here, helpers that only the hook uses belong too: those that are private, or in the
     /// hook's module if that is another.
     const tl_node *TALON_NULLABLE helpers_outside;
+    /// Whether a target can be called through a vtable. Then all stripped code that only the hook uses belongs.
+    bool has_slots;
 } tl_own_query;
 
 talon_status tl_own_code_find(const tl_own_query *query, tl_own_code *own, talon_error *TALON_NULLABLE error);

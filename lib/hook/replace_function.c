@@ -4,6 +4,7 @@
 #include "base/host.h"
 #include "base/map.h"
 #include "base/options.h"
+#include "call/call.h"
 #include "hook/handle.h"
 #include "hook/slots.h"
 #include "image/live.h"
@@ -43,6 +44,19 @@ static tl_register_use self_use_of(const tl_function *function) {
     return use == TL_USE_PASSED_ON && !tl_is_optimised(function->code.image, entry) ? TL_USE_NEVER : use;
 }
 
+/// Whether self goes by address even to a method that does not mutate it, as a large or resilient value does.
+static bool always_takes_address(const tl_function *function) {
+    tl_arena arena = {0};
+    tl_scope scope = tl_live_scope(&arena);
+    const tl_lower_hints hints = {.self_convention = TALON_SELF_BORROWING};
+    tl_plan plan;
+    const bool takes =
+        tl_lower(&scope, function->symbol, &hints, &plan, NULL) == TALON_OK && tl_is_by_address(&plan.self);
+    tl_scope_free(&scope);
+    tl_arena_free(&arena);
+    return takes;
+}
+
 /// A symbol does not say whether a method is `mutating`, but such a one takes the address of self in the self register.
 /// An optimised replacement that ignores the register may simply have no use for self.
 static bool differ_in_mutating(const tl_function *target, const tl_signature *signature, const tl_function *own) {
@@ -50,8 +64,10 @@ static bool differ_in_mutating(const tl_function *target, const tl_signature *si
         (signature->self_type->kind != TL_NODE_STRUCT && signature->self_type->kind != TL_NODE_ENUM))
         return false;
     const tl_register_use theirs = self_use_of(target), ours = self_use_of(own);
-    return (theirs == TL_USE_NEVER && ours == TL_USE_READ) ||
-           (theirs == TL_USE_READ && ours == TL_USE_NEVER && !tl_is_optimised(own->code.image, own->code.entry));
+    const bool differ =
+        (theirs == TL_USE_NEVER && ours == TL_USE_READ) ||
+        (theirs == TL_USE_READ && ours == TL_USE_NEVER && !tl_is_optimised(own->code.image, own->code.entry));
+    return differ && !always_takes_address(target);
 }
 
 static const char *difference(const tl_function *target, const tl_signature *a, const tl_function *own,

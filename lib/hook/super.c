@@ -16,12 +16,24 @@ static bool is_code(const tl_code *code, const tl_use *use) {
            (use->import && code->mangled && strcmp(use->import, code->mangled) == 0);
 }
 
+/// Whether `use` imports the async pointer of the function's dispatch thunk. That thunk calls from a context of its
+/// own, so the chain could not tell afterwards that the call came from the hook.
+static bool imports_async_thunk(const tl_image *image, const tl_function *function, const tl_use *use) {
+    const char *name = function->code.mangled;
+    tl_import import;
+    return function->async_pointer && name && use->reference.kind == TL_REFERENCE_LOAD &&
+           tl_import_at(image, use->reference.target, &import) && strncmp(import.name, name, strlen(name)) == 0 &&
+           strcmp(import.name + strlen(name), "TjTu") == 0;
+}
+
 static tl_super_form form_for(const tl_group *group, const tl_routes *target, const tl_use *use) {
     const tl_function *function = &target->function;
     if (is_code(&function->code, use) || (use->target && (use->target == target->entry || use->target == target->twin)))
         return TL_SUPER_CODE;
     if (function->async_pointer &&
         (use->target == function->async_pointer || use->reference.target == function->async_pointer))
+        return TL_SUPER_ASYNC_POINTER;
+    if (!group->is_class && imports_async_thunk(group->image, function, use))
         return TL_SUPER_ASYNC_POINTER;
     if (use->target && use->target == target->merged_clone)
         return TL_SUPER_OTHER_COPY;
@@ -89,6 +101,22 @@ bool tl_super_can_relink(const tl_group *group, const tl_use *use) {
     return group->can_write_code && group->has_room && tl_can_relink(group->image, use);
 }
 
+/// Whether `use` calls the compiler's helper that makes a type from its mangled name. Stripped, it is known by what it
+/// calls.
+static bool instantiates_type(const tl_image *image, const tl_use *use) {
+    tl_image_symbol symbol;
+    if (use->import || !tl_use_is_call(use) || tl_symbols_at(image, use->target, &symbol, 1) > 0)
+        return tl_use_names(image, use, "__swift_instantiateConcreteType");
+    tl_uses inner = {0};
+    tl_body body;
+    bool found = false;
+    if (tl_uses_of(image, use->target, &inner, &body, NULL) == TALON_OK)
+        for (size_t i = 0; i < inner.count && !found; i++)
+            found = tl_use_names(image, &inner.items[i], "swift_getTypeByMangledNameInContext");
+    TL_ARRAY_FREE(&inner);
+    return found;
+}
+
 /// Whether `use` gets the metadata of the hook class's superclass.
 static bool gets_superclass(const tl_group *group, const tl_use *use) {
     tl_nominal nominal;
@@ -102,7 +130,7 @@ static bool gets_superclass(const tl_group *group, const tl_use *use) {
         if (use->reference.target == metadata + (uint64_t)group->members.items[i].slots.offset)
             return true;
     if (nominal.context.is_generic)
-        return tl_use_names(group->image, use, "__swift_instantiateConcreteType");
+        return instantiates_type(group->image, use);
     const tl_image *image = use->import && ends_with(use->import, "Ma") ? tl_image_containing(nominal.accessor) : NULL;
     return image && tl_symbol_named(image, use->import, &symbol) && symbol.address == nominal.accessor;
 }
@@ -156,7 +184,7 @@ static bool resembles(const tl_group *group, const tl_image *home, const tl_own_
 static tl_super_fate judge_stored(const tl_group *group) {
     for (size_t i = 0; i < group->own.uses.count; i++)
         if (tl_use_names(group->image, &group->own.uses.items[i], "swift_beginAccess"))
-            return TL_SUPER_MAYBE_COPIED;
+            return TL_SUPER_IN_PLACE;
     return TL_SUPER_UNSEEN;
 }
 
@@ -173,7 +201,7 @@ static talon_status judge_unseen(const tl_group *group, const tl_routes *target,
     *fate = is_sure ? TL_SUPER_FOLLOWS_CHAIN : TL_SUPER_UNSEEN;
     if (is_sure || !target->is_optimised)
         return TALON_OK;
-    const tl_own_query query = {home, &target->entry, 1, 0, seeks_nothing, group, NULL};
+    const tl_own_query query = {home, &target->entry, 1, 0, seeks_nothing, group, NULL, false};
     tl_own_code original = {0};
     const talon_status status = tl_own_code_find(&query, &original, error);
     if (status == TALON_OK && resembles(group, home, &original))
@@ -247,18 +275,36 @@ static talon_status judge(tl_group *group, size_t index, const evidence *found, 
     return TALON_OK;
 }
 
+/// Until a function has got the superclass, none of its calls can be through that class's slots. A continuation may
+/// have it from before.
+static bool find_ordinary_calls(tl_group *group, const tl_own_function *function) {
+    if (function->is_deferred || tl_is_optimised(group->image, function->body.range.start))
+        return true;
+    if (!TL_PUSH(&group->before_super, function->body.range))
+        return false;
+    tl_range *code = &group->before_super.items[group->before_super.count - 1];
+    for (size_t i = 0; i < group->own.uses.count; i++) {
+        const tl_use *use = &group->own.uses.items[i];
+        if (tl_range_contains(*code, use->reference.site) && gets_superclass(group, use))
+            code->size = use->reference.site - code->start;
+    }
+    return true;
+}
+
 talon_status tl_super_find_code(tl_group *group, talon_error *error) {
     const size_t count = group->members.count;
     tl_address *roots = tl_arena_array(&group->arena, 2 * count, sizeof *roots);
     if (!roots)
         return tl_fail_memory(error);
+    bool has_slots = false;
     for (size_t i = 0; i < count; i++) {
         const tl_member *member = &group->members.items[i];
+        has_slots |= member->slots.method != 0;
         roots[i] = member->body;
         roots[count + i] = member->outer_body ? member->outer_body : member->body;
     }
     const tl_node *module = group->is_class ? NULL : tl_symbol_module(group->targets.items[0].function.symbol);
-    const tl_own_query query = {group->image, roots, 2 * count, group->hook_class, is_sought, group, module};
+    const tl_own_query query = {group->image, roots, 2 * count, group->hook_class, is_sought, group, module, has_slots};
     tl_own_code own = {0};
     const talon_status status = tl_own_code_find(&query, &own, error);
     group->own = own;
@@ -267,7 +313,15 @@ talon_status tl_super_find_code(tl_group *group, talon_error *error) {
 
 talon_status tl_super_judge(tl_group *group, talon_error *error) {
     const evidence found = gather(group);
-    for (size_t i = 0; i < group->members.count; i++)
+    bool calls_virtually = false;
+    for (size_t i = 0; i < group->members.count; i++) {
         TL_TRY(judge(group, i, &found, error));
+        calls_virtually |= group->members.items[i].calls_virtually;
+    }
+    if (!calls_virtually || !found.gets_superclass || found.has_lookup)
+        return TALON_OK;
+    for (size_t i = 0; i < group->own.functions.count; i++)
+        if (!find_ordinary_calls(group, &group->own.functions.items[i]))
+            return tl_fail_memory(error);
     return TALON_OK;
 }

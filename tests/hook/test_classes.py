@@ -18,5 +18,5 @@ def test_hooks_reach_every_call_with_and_without_symbols(shape, optimisation, tm
         stripped(library, tmp_path)
         shop = using(library)
     app = program(optimisation, *shop, *sources("Hooks", "Classes"))
-    passes(app)
+    passes(app, shape)
     passes(stripped(app, tmp_path), env={**os.environ, "LD_LIBRARY_PATH": str(tmp_path)})

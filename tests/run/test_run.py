@@ -25,6 +25,11 @@ def refusal(*arguments, **options):
     return result.stderr
 
 
+def private_library(program):
+    flags = ["-I", program.parent, "-Xfrontend", "-disable-access-control", "-enable-testing"]
+    return harness.swift_library("Private", SOURCES / "Private.swift", *flags)
+
+
 class Server:
     """App in its mode that answers each line of input."""
 
@@ -140,6 +145,14 @@ def test_a_source_patch_may_use_what_is_internal(app):
     assert (result.stdout, result.stderr) == ("hello\nhello 2 42 false\n", "")
 
 
+@linux_only
+def test_calls_through_slots_are_told_apart_with_and_without_symbols(app, static_app, tmp_path):
+    library = private_library(static_app)
+    hooks = ["-r", "Private.Crossing", "-r", "Private.Thunked", "-r", "App.Meter.read()=App.Meter.reread()"]
+    for patch in library, harness.stripped(library, tmp_path):
+        assert talon("run", "-p", patch, *hooks, app, "slots", timeout=60).stdout == "hello\n[23, 20, 4] 105\n"
+
+
 def test_modules_elsewhere_are_given_with_a_folder(app, tmp_path):
     words = ["--patch", SOURCES / "Fix.swift", "--replace", "Fix.Loud", shutil.copy(app, tmp_path)]
     message = refusal(*words)
@@ -164,7 +177,7 @@ def test_a_hook_class_may_inherit_members_that_the_optimiser_removed(static_app)
     result = talon("run", "--patch", source, "--replace", "Private.Skipping", static_app)
     assert result.stdout == "hello\nhello 2 42 false\n" and "unused" not in result.stderr
     # What a built library calls is not known, so the members are named.
-    library = harness.swift_library("Private", source, "-I", static_app.parent, "-Xfrontend", "-disable-access-control")
+    library = private_library(static_app)
     result = talon("run", "--patch", library, "--replace", "Private.Skipping", static_app)
     assert result.stdout == "hello\nhello 2 42 false\n"
     assert "the optimiser removed from the program" in result.stderr and "App.Counter.unused()" in result.stderr
