@@ -41,7 +41,8 @@ test:
 	  $(if $(AREA),-L '^$(AREA)$$',-LE '^on-request$$') $(if $(MATCH),-R '$(MATCH)') $(CTEST_OPTIONS)
 
 test-all: test
-	@set -e; for target in $(other_targets); do echo "== $$target"; $(MAKE) test TARGET=$$target; done
+	@status=0; for target in $(other_targets); do \
+	  echo "== $$target"; $(MAKE) test TARGET=$$target || status=1; done; exit $$status
 
 bench:
 	$(call make,all,test bench)

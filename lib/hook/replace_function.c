@@ -36,12 +36,12 @@ static bool descends_from(tl_address descriptor, tl_address ancestor) {
     return descriptor && descriptor == ancestor;
 }
 
-/// Unoptimised code that takes self in its register reads it before any call.
+/// Unoptimised code that takes self in its register always reads it, to keep a copy for debuggers.
 static tl_register_use self_use_of(const tl_function *function) {
     const tl_scope live = {.target = tl_live_memory.target, .read_code = tl_code_read_unarmed};
     const tl_address entry = function->code.entry;
     const tl_register_use use = entry ? tl_scope_register_use(&live, entry, TL_INPUT_SELF) : TL_USE_UNKNOWN;
-    return use == TL_USE_PASSED_ON && !tl_is_optimised(function->code.image, entry) ? TL_USE_NEVER : use;
+    return entry && use != TL_USE_READ && !tl_is_optimised(function->code.image, entry) ? TL_USE_NEVER : use;
 }
 
 /// Whether self goes by address even to a method that does not mutate it, as a large or resilient value does.
@@ -60,7 +60,7 @@ static bool always_takes_address(const tl_function *function) {
 /// A symbol does not say whether a method is `mutating`, but such a one takes the address of self in the self register.
 /// An optimised replacement that ignores the register may simply have no use for self.
 static bool differ_in_mutating(const tl_function *target, const tl_signature *signature, const tl_function *own) {
-    if (signature->self_kind != TL_SELF_INSTANCE ||
+    if (signature->self_kind != TL_SELF_INSTANCE || signature->yields ||
         (signature->self_type->kind != TL_NODE_STRUCT && signature->self_type->kind != TL_NODE_ENUM))
         return false;
     const tl_register_use theirs = self_use_of(target), ours = self_use_of(own);
