@@ -238,6 +238,13 @@ def test_the_modules_of_a_swiftpm_build_are_found(tmp_path):
     assert result.stdout == "49\n"
 
 
+@linux_only
+def test_each_kind_of_doubt_is_noted_once(static_app, fix, tmp_path):
+    harness.tool(harness.TOOLCHAIN / "bin/llvm-objcopy", "--strip-debug", static_app, tmp_path / "App")
+    notes = talon("run", "--partial", "-p", fix, "-r", "Fix.Wordy", tmp_path / "App").stderr
+    assert [notes.count(doubt) for doubt in ("in place", "cannot be ruled out")] == [1, 1], notes
+
+
 def test_partial_accepts_and_lists_the_calls_that_are_missed(tmp_path):
     (tmp_path / "Shop.swift").write_text("""
         public struct Till { @inline(__always) public func price(_ count: Int) -> Int { print(count); return count } }
