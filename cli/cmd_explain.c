@@ -18,7 +18,8 @@ static const char *const reach_words[] = {
 static void print_text(const talon_coverage *coverage) {
     static const char *const verdicts[] = {
         [TALON_REACHED] = "A hook fires on every call.",
-        [TALON_OUT_OF_REACH] = "A hook would miss some calls, so it goes in only with --partial.",
+        [TALON_OUT_OF_REACH] =
+            "A hook would miss some calls, so it is refused. With --partial it takes the routes that are reached.",
         [TALON_UNKNOWN] = "A hook goes in, and fires on every call that this file shows. There may be others.",
     };
     const char *method = "";

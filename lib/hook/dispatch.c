@@ -310,12 +310,18 @@ static uint64_t ceiling_of_owners(const tl_exit *exit, const tl_frame *frame) {
     return lowest;
 }
 
-/// Whether the hook is known to be running, though not for this call's receiver.
-static bool is_for_another(const tl_exit *exit, const tl_frame *frame) {
+/// Whether the hook is known to be running, though not for this call's receiver. In one of its methods the innermost
+/// activation is exact. Deeper down some may be long over, so any for this receiver, `own`, gets the benefit of the
+/// doubt.
+static bool is_for_another(const tl_exit *exit, const tl_frame *frame, const activation *own) {
     const tl_chain *chain = exit->gate->chain;
-    const bool is_sure = chain->context_size || (!exit->is_deferred && running.lost < frame->stack);
-    return exit->checks_self && is_sure &&
-           find_activation(chain, frame, exit->is_tail_call, is_in_group, exit->owners->replacement->group);
+    if (!exit->checks_self || !(chain->context_size || (!exit->is_deferred && running.lost < frame->stack)))
+        return false;
+    const activation *last =
+        find_activation(chain, frame, exit->is_tail_call, is_in_group, exit->owners->replacement->group);
+    if (!last || !exit->method)
+        return last && !own;
+    return last->replacement->body == exit->method && last->self != frame->self;
 }
 
 const void *tl_dispatch_exit(const tl_detour *detour, tl_frame *frame) {
@@ -328,8 +334,10 @@ const void *tl_dispatch_exit(const tl_detour *detour, tl_frame *frame) {
         return exit->with_self;
     }
     uint64_t ceiling;
-    if (!call)
-        ceiling = is_for_another(exit, frame) ? TL_ORDER_TOP : ceiling_of_owners(exit, frame);
+    if (is_for_another(exit, frame, call))
+        ceiling = TL_ORDER_TOP;
+    else if (!call)
+        ceiling = ceiling_of_owners(exit, frame);
     else if (exit->is_deferred && call->stack) // That call may be long over, and its order with it.
         ceiling = present_or_last_order(owner_running(exit, call, frame), frame);
     else

@@ -16,8 +16,9 @@ typedef struct tl_exit {
     tl_gate *gate;
     /// The hooks whose code holds the call. There are several when the compiler merged their bodies.
     tl_exit_owner *TALON_NULLABLE owners;
-    bool is_shared;   ///< Other code than one hook's runs it too.
-    bool is_deferred; ///< It is in a closure or continuation, and may run after the hook has returned.
+    bool is_shared;                    ///< Other code than one hook's runs it too.
+    bool is_deferred;                  ///< It is in a closure or continuation, and may run after the hook has returned.
+    const void *TALON_NULLABLE method; ///< The replacement's body, if the call is in one and not in what that calls.
     bool is_tail_call;
     bool checks_self; ///< It may be an ordinary direct call, which is told from `super` by its receiver.
     bool is_called;   ///< An instruction of the hook's was seen to call the original.

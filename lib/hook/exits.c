@@ -136,8 +136,11 @@ static talon_status bind_call(tl_group *group, const tl_use *use, size_t index, 
     tl_exit model = model_for(group, use);
     model.is_called = true;
     model.checks_self = form == TL_SUPER_CODE && may_be_ordinary_call(group, use, index);
-    for (size_t i = 0; model.checks_self && i < group->members.count; i++)
+    for (size_t i = 0; model.checks_self && i < group->members.count; i++) {
         group->members.items[i].replacement->needs_gate = true;
+        if (group->members.items[i].body == use->function)
+            model.method = (const void *)use->function;
+    }
     if (form == TL_SUPER_SELFLESS_CLONE) {
         const tl_exit inner = {.is_shared = model.is_shared};
         TL_TRY(join_exit(&relink->exit_with_self, replacement, NULL, &inner, error));

@@ -166,6 +166,13 @@ talon_status tl_group_finish(tl_group **group, talon_status status, talon_error 
     return status;
 }
 
+bool tl_is_hook_class(tl_address descriptor) {
+    const tl_group *group = TL_READ(all);
+    while (group && group->hook_class != descriptor)
+        group = group->next;
+    return group != NULL;
+}
+
 const void *talon_next(void) {
     const tl_address caller = (uintptr_t)tl_pointer_strip(__builtin_return_address(0));
     for (const tl_group *group = TL_READ(all); group; group = group->next) {

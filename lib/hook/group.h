@@ -66,6 +66,9 @@ tl_group *TALON_NULLABLE tl_group_find(uint64_t key);
 /// Null when memory runs out.
 tl_group *TALON_NULLABLE tl_group_create(uint64_t key, const char *name, const tl_image *TALON_NULLABLE image);
 
+/// Whether the class has been given as a hook, and so has no objects of its own to speak of.
+bool tl_is_hook_class(tl_address descriptor);
+
 /// For a group that was not kept.
 void tl_group_free(tl_group *group);
 

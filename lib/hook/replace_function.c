@@ -36,12 +36,12 @@ static bool descends_from(tl_address descriptor, tl_address ancestor) {
     return descriptor && descriptor == ancestor;
 }
 
-/// Unoptimised code that takes self in its register always reads it, to keep a copy for debuggers.
+/// Unoptimised code that takes self in its register reads it before it passes it on.
 static tl_register_use self_use_of(const tl_function *function) {
     const tl_scope live = {.target = tl_live_memory.target, .read_code = tl_code_read_unarmed};
     const tl_address entry = function->code.entry;
     const tl_register_use use = entry ? tl_scope_register_use(&live, entry, TL_INPUT_SELF) : TL_USE_UNKNOWN;
-    return entry && use != TL_USE_READ && !tl_is_optimised(function->code.image, entry) ? TL_USE_NEVER : use;
+    return use == TL_USE_PASSED_ON && !tl_is_optimised(function->code.image, entry) ? TL_USE_NEVER : use;
 }
 
 /// Whether self goes by address even to a method that does not mutate it, as a large or resilient value does.
@@ -168,7 +168,7 @@ static talon_status refuse_overrides(const tl_group *group, size_t index, talon_
     for (size_t i = 0; status == TALON_OK && i < below.count; i++) {
         tl_address owner, implementation;
         status = tl_slots_find_owner(below.items[i], member->slots.method, &owner, &implementation, error);
-        if (status != TALON_OK || owner == member->slots.owner)
+        if (status != TALON_OK || owner == member->slots.owner || tl_is_hook_class(owner))
             continue;
         tl_text name = {0};
         tl_qualified_name(&tl_live_memory, owner, &name, NULL);

@@ -63,11 +63,25 @@ static talon_status reaches_function(const tl_routes *routes, tl_address entry, 
     return status;
 }
 
+/// Whether a requirement's type is `own`, given that its `Self` is the conforming type.
+static bool stands_for(const tl_node *required, const tl_node *own, const tl_node *conforming) {
+    const bool is_self = required->kind == TL_NODE_PARAMETER && required->number == 0;
+    return is_self ? tl_node_equal(tl_node_unbound(own), tl_node_unbound(conforming)) : tl_node_equal(required, own);
+}
+
 /// A witness thunk is found by its name, which overloads share.
 static bool has_same_signature(tl_arena *arena, const tl_function *function, const tl_symbol *thunk) {
     tl_signature own, required;
-    return function->symbol && tl_signature_read(arena, function->symbol, &own, NULL) == TALON_OK &&
-           tl_signature_read(arena, thunk, &required, NULL) == TALON_OK && !tl_signature_difference(&own, &required);
+    if (!function->symbol || !thunk->conformance ||
+        tl_signature_read(arena, function->symbol, &own, NULL) != TALON_OK ||
+        tl_signature_read(arena, thunk, &required, NULL) != TALON_OK)
+        return false;
+    const tl_node *conforming = thunk->conformance->child[0];
+    bool is_same =
+        own.parameter_count == required.parameter_count && stands_for(required.result, own.result, conforming);
+    for (size_t i = 0; is_same && i < own.parameter_count; i++)
+        is_same = stands_for(required.parameters[i].type, own.parameters[i].type, conforming);
+    return is_same;
 }
 
 static talon_status add_witness(const tl_routes *routes, const tl_code *thunk, talon_coverage *coverage,

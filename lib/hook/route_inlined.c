@@ -47,7 +47,7 @@ static bool add_copy(const tl_inlined_copy *copy, void *context) {
     talon_route route = tl_route(state->routes, TALON_ROUTE_INLINED, is_hook ? TALON_UNKNOWN : TALON_OUT_OF_REACH,
                                  copy->range.size ? copy->range.start : copy->caller_address);
     route.caller = tl_name_of_code(arena, state->image, copy->caller_address);
-    if (copy->file && copy->line) {
+    if (copy->file && copy->line && !strstr(copy->file, "<compiler-generated>")) {
         const bool is_relative = copy->file[0] != '/' && copy->directory;
         route.file = is_relative ? tl_arena_format(arena, "%s/%s", copy->directory, copy->file) : copy->file;
         route.line = copy->line;
@@ -88,7 +88,8 @@ talon_status tl_routes_find_inlined(const tl_routes *routes, const tl_route_cont
     tl_debug_facts facts = {0};
     *in_hook = false;
     const bool is_named = function->symbol && function->code.mangled;
-    tl_debug_facts_at(home, routes->entry, &facts, NULL);
+    // The jump that is left of a merged function belongs to no compile unit.
+    tl_debug_facts_at(home, routes->twin ? routes->twin : routes->entry, &facts, NULL);
     if (routes->is_optimised && (facts.level != TL_DEBUG_FULL || !is_named))
         tl_coverage_add(coverage, tl_route(routes, TALON_ROUTE_INLINED, TALON_UNKNOWN, 0),
                         "inlined copies cannot be ruled out: the code is optimised, and %s",
