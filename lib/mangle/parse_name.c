@@ -7,9 +7,9 @@ enum {
 };
 
 /// A word starts at anything but a digit or underscore, and ends at an underscore or where a run of capitals begins.
-static void split_words(tl_parser *p, tl_slice literal) {
-    const char *at = literal.text, *end = at + literal.length;
-    while (at < end && p->word_count < TL_MAX_WORDS) {
+static void split_words(tl_parser *p, tl_slice *literal, size_t wanted) {
+    const char *at = literal->text, *end = at + literal->length;
+    while (at < end && p->word_count < wanted) {
         const char *word = at++;
         if (is_digit(*word) || *word == '_')
             continue;
@@ -21,12 +21,13 @@ static void split_words(tl_parser *p, tl_slice literal) {
         if (at - word >= 2)
             p->words[p->word_count++] = (tl_slice){word, (size_t)(at - word)};
     }
+    *literal = (tl_slice){at, (size_t)(end - at)};
 }
 
-static void split_literals(tl_parser *p) {
-    for (size_t i = 0; i < p->literal_count; i++)
-        split_words(p, p->literals[i]);
-    p->literal_count = 0;
+/// Takes words from the pending literals until there are `wanted`.
+static void split_literals(tl_parser *p, size_t wanted) {
+    for (size_t i = 0; i < p->literal_count && p->word_count < wanted; i++)
+        split_words(p, &p->literals[i], wanted);
 }
 
 static inline bool read_literal(tl_parser *p, tl_slice *literal) {
@@ -35,8 +36,10 @@ static inline bool read_literal(tl_parser *p, tl_slice *literal) {
         return false;
     *literal = (tl_slice){p->at, (size_t)length};
     p->at += length;
-    if (p->literal_count == TL_PENDING_LITERALS)
-        split_literals(p);
+    if (p->literal_count == TL_PENDING_LITERALS) {
+        split_literals(p, TL_MAX_WORDS);
+        p->literal_count = 0;
+    }
     p->literals[p->literal_count++] = *literal;
     return true;
 }
@@ -45,7 +48,7 @@ static bool read_word(tl_parser *p, tl_slice *word) {
     const int letter = next(p);
     const size_t index = (size_t)(letter - (is_upper(letter) ? 'A' : 'a'));
     if (index >= p->word_count)
-        split_literals(p);
+        split_literals(p, index + 1);
     if (index >= p->word_count)
         return false;
     *word = p->words[index];
