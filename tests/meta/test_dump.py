@@ -46,6 +46,15 @@ def test_a_class_has_its_size_and_fields(market):
     assert market["problems"] == []
 
 
+def test_the_addressor_of_a_static_variable_is_static():
+    lines = text(BUILT / f"libOrdinary{harness.LIBRARY_SUFFIX}", "--type", "Ordinary.Depot")
+    assert sorted(line.split(":")[0] for line in lines if "{ unsafeMutableAddress }" in line) == [
+        "static var capacity",
+        "static var visits",
+        "var stock",
+    ]
+
+
 def test_each_method_says_how_it_is_dispatched(market):
     till, receipt = methods(market, "Market.Till"), methods(market, "Market.Receipt")
     assert till["func price(_: Swift.Int) -> Swift.Int"]["name"] == "Market.Till.price(_:)"

@@ -6,6 +6,12 @@
 /// Stands in `records` for an address that several symbols share, as folded thunks do.
 static const char shared[] = "";
 
+enum {
+    CACHE_LINE = 64,
+    SYMBOL_BATCH = 32,  ///< So many names are fetched from memory together.
+    FUNCTIONS_AHEAD = 4 ///< A name is fetched so many functions before it is parsed.
+};
+
 typedef struct function_symbol {
     const char *name;
     tl_address address;
@@ -13,11 +19,18 @@ typedef struct function_symbol {
     bool is_global;
 } function_symbol;
 
+typedef struct record_symbol {
+    const char *name;
+    tl_address address;
+} record_symbol;
+
 typedef struct reading {
     tl_model *model;
     tl_type_finder *finder;
     bool members_only;
     TL_ARRAY(function_symbol) functions;
+    TL_ARRAY(record_symbol) records;
+    tl_list addressors; ///< The mutable addressors of types' variables.
     const function_symbol *last; ///< The function that `symbol` and `owner` describe, if any.
     tl_symbol symbol;
     tl_owner *owner;
@@ -58,10 +71,23 @@ static const char *descriptor_symbol(void *model, tl_address descriptor) {
     return tl_model_record_symbol(model, descriptor);
 }
 
-static void note_record(tl_model *model, const tl_image_symbol *symbol) {
-    const char *earlier = tl_map_get(&model->records, symbol->address);
-    tl_model_put(model, &model->records, symbol->address,
-                 earlier && strcmp(earlier, symbol->name) != 0 ? shared : symbol->name);
+static void note_record(reading *reading, const tl_image_symbol *symbol) {
+    if (!TL_PUSH(&reading->records, (record_symbol){symbol->name, symbol->address}))
+        tl_model_check(reading->model, TALON_ERROR_NO_MEMORY, NULL);
+}
+
+/// All at once, so that the map is built only at its final size.
+static void index_records(reading *reading) {
+    tl_model *model = reading->model;
+    if (!tl_map_reserve(&model->records, reading->records.count))
+        tl_model_check(model, TALON_ERROR_NO_MEMORY, NULL);
+    for (size_t i = 0; i < reading->records.count && model->status == TALON_OK; i++) {
+        const record_symbol *record = &reading->records.items[i];
+        const char *earlier = tl_map_get(&model->records, record->address);
+        tl_model_put(model, &model->records, record->address,
+                     earlier && strcmp(earlier, record->name) != 0 ? shared : record->name);
+    }
+    TL_ARRAY_FREE(&reading->records);
 }
 
 static void keep_for_objc(tl_model *model, tl_image_symbol symbol) {
@@ -79,7 +105,7 @@ static void sort_symbol(reading *reading, const tl_image_symbol *symbol) {
         keep_for_objc(reading->model, *symbol);
     if (ends_with(name, length, "TW") || ends_with(name, length, "Tq") || ends_with(name, length, "Mn") ||
         ends_with(name, length, "Mp") || ends_with(name, length, "TV"))
-        note_record(reading->model, symbol);
+        note_record(reading, symbol);
     else if (ends_with(name, length, "Ma") && symbol->is_global)
         tl_model_put(reading->model, &reading->model->accessors, symbol->address, name);
     else if (symbol->is_function && may_be_function(name, length) &&
@@ -154,6 +180,9 @@ static tl_member *declare(reading *reading, const function_symbol *function) {
                        &reading->symbol);
     member->info.dispatch = TALON_DISPATCH_DIRECT;
     tl_member_add(model, reading->owner, member);
+    if (reading->owner && ends_with(function->name, function->length, "au") &&
+        tl_node_storage(reading->symbol.source)->kind == TL_NODE_VARIABLE)
+        tl_model_append(model, &reading->addressors, member);
     // Vtables and trampolines lead only to the members of classes, and only those have two entries.
     const talon_declaration_kind kind = reading->owner ? reading->owner->info.kind : TALON_DECLARATION_STRUCT;
     if (kind == TALON_DECLARATION_CLASS || kind == TALON_DECLARATION_EXTENSION ||
@@ -180,6 +209,25 @@ static void add_function(reading *reading, const function_symbol *function) {
                       (tl_image_symbol){.name = function->name, .address = function->address, .is_function = true});
     if (function->is_global && !is_inner)
         member->info.traits |= TALON_METHOD_IS_EXPORTED;
+}
+
+/// The addressor that initializes a static variable is mangled as if it were an instance's. The rare instance variable
+/// that declares an addressor is told by its getter.
+static void classify_addressor(tl_model *model, tl_member *addressor) {
+    const char *name = addressor->info.member, *dot = strrchr(name, '.');
+    if (!dot)
+        return;
+    tl_text_append(&model->text, name, (size_t)(dot + 1 - name));
+    tl_text_add(&model->text, tl_accessor_name(TL_ACCESSOR_GET));
+    const char *getter = tl_model_keep_text(model);
+    bool has_getter = false, has_static_getter = false;
+    size_t position = 0;
+    for (const tl_member *at; (at = tl_member_named(model, addressor->owner, getter, &position));) {
+        has_getter = true;
+        has_static_getter |= (at->info.traits & TALON_METHOD_IS_STATIC) != 0;
+    }
+    if (has_static_getter || !has_getter)
+        addressor->info.traits |= TALON_METHOD_IS_STATIC;
 }
 
 static bool may_be_local(const char *symbol) {
@@ -215,18 +263,37 @@ static bool may_fit_any(const tl_list *queries, const char *name) {
     return false;
 }
 
+static void prefetch_name(const char *name) {
+    __builtin_prefetch(name);
+    __builtin_prefetch((const char *)((uintptr_t)name + CACHE_LINE));
+}
+
+static void sort_symbols(reading *reading, const tl_list *only) {
+    tl_symbol_iterator iterator = tl_symbols_begin(reading->finder->image, TALON_SYMBOLS_DEFINED);
+    tl_image_symbol batch[SYMBOL_BATCH];
+    for (size_t count = SYMBOL_BATCH; count == SYMBOL_BATCH && reading->model->status == TALON_OK;) {
+        for (count = 0; count < SYMBOL_BATCH && tl_symbols_next(&iterator, &batch[count]); count++)
+            prefetch_name(batch[count].name);
+        for (size_t i = 0; i < count; i++)
+            if (batch[i].name[0] == '$' && (!only || may_fit_any(only, batch[i].name)))
+                sort_symbol(reading, &batch[i]);
+    }
+}
+
 void tl_model_read_symbols(tl_model *model, tl_type_finder *finder, const tl_list *only) {
     reading reading = {.model = model, .finder = finder, .members_only = only != NULL};
     finder->symbol_at = descriptor_symbol;
     finder->context = model;
-    tl_symbol_iterator iterator = tl_symbols_begin(finder->image, TALON_SYMBOLS_DEFINED);
-    for (tl_image_symbol symbol; model->status == TALON_OK && tl_symbols_next(&iterator, &symbol);)
-        if (symbol.name[0] == '$' && (!only || may_fit_any(only, symbol.name)))
-            sort_symbol(&reading, &symbol);
+    sort_symbols(&reading, only);
+    index_records(&reading);
     name_local_types(model, finder->image);
     const size_t count = reading.functions.count;
-
-    for (size_t i = 0; i < count && model->status == TALON_OK; i++)
+    for (size_t i = 0; i < count && model->status == TALON_OK; i++) {
+        if (i + FUNCTIONS_AHEAD < count)
+            prefetch_name(reading.functions.items[i + FUNCTIONS_AHEAD].name);
         add_function(&reading, &reading.functions.items[i]);
+    }
     TL_ARRAY_FREE(&reading.functions);
+    for (size_t i = 0; i < reading.addressors.count; i++)
+        classify_addressor(model, (tl_member *)reading.addressors.items[i]);
 }
