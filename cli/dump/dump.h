@@ -35,6 +35,9 @@ const char *dump_ownership_word(talon_field_ownership ownership);
 /// Writes a method as Swift declares it, through `put`. With no symbol to tell, that is its kind and number.
 void dump_declaration(const talon_method_info *method, void (*put)(void *context, const char *text), void *context);
 
+/// Starts to fetch from memory what printing `methods` will read. Their texts lie scattered over megabytes.
+void dump_prefetch(talon_method_list methods, bool with_names);
+
 TALON_END
 
 #endif

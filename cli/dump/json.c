@@ -5,8 +5,21 @@
 static void put_escape(output *out, unsigned char byte) {
     char escape[8];
     // A byte that is not part of valid UTF-8 has no spelling in JSON, so it stands for the character of that number.
-    snprintf(escape, sizeof escape, byte == '"' || byte == '\\' ? "\\%c" : "\\u%04x", byte);
+    snprintf(escape, sizeof escape, "\\u%04x", byte);
     output_add(out, escape);
+}
+
+/// Of printable text, only quotes and backslashes need escapes, and names seldom have either.
+static void put_printable(output *out, const char *text, size_t length) {
+    if (!memchr(text, '"', length) && !memchr(text, '\\', length)) {
+        output_bytes(out, text, length);
+        return;
+    }
+    for (size_t i = 0; i < length; i++) {
+        if (text[i] == '"' || text[i] == '\\')
+            output_add(out, "\\");
+        output_bytes(out, text + i, 1);
+    }
 }
 
 static void put_string(output *out, const char *text) {
@@ -15,13 +28,20 @@ static void put_string(output *out, const char *text) {
         return;
     }
     output_add(out, "\"");
-    for (const char *at = text; *at;) {
-        const size_t plain = talon_printable_length(at, strcspn(at, "\"\\\n\t"));
-        output_bytes(out, at, plain);
+    for (const char *at = text, *end = text + strlen(text); at < end;) {
+        const size_t plain = talon_printable_length(at, (size_t)(end - at));
+        put_printable(out, at, plain);
         at += plain;
-        if (*at)
+        if (at < end)
             put_escape(out, (unsigned char)*at++);
     }
+    output_add(out, "\"");
+}
+
+/// For a word of our own.
+static void put_word(output *out, const void *word) {
+    output_add(out, "\"");
+    output_add(out, word);
     output_add(out, "\"");
 }
 
@@ -54,12 +74,12 @@ static inline void bool_member(output *out, const char *key, bool value) {
     output_add(out, value ? "true" : "false");
 }
 
-typedef void (*item_writer)(output *out, const void *item);
-
-static void put_items(output *out, const void *items, size_t count, item_writer write, const char *before_each) {
+static inline void put_items(output *out, const void *items, size_t count, output_writer write,
+                             const char *before_each) {
     output_add(out, "[");
     for (size_t i = 0; i < count; i++) {
-        output_add(out, i ? "," : "");
+        if (i > 0)
+            output_add(out, ",");
         output_add(out, before_each);
         write(out, ((const void *const *)items)[i]);
     }
@@ -74,14 +94,14 @@ static void put_text(output *out, const void *text) {
     put_string(out, text);
 }
 
-static void flags_member(output *out, const char *key, uint32_t flags, const char *const *words, size_t count) {
+static inline void flags_member(output *out, const char *key, uint32_t flags, const char *const *words, size_t count) {
     const char *set[32];
     size_t set_count = 0;
-    for (size_t bit = 0; bit < count; bit++)
+    for (size_t bit = 0; bit < count && flags >> bit; bit++)
         if (flags >> bit & 1)
             set[set_count++] = words[bit];
     output_add(out, key);
-    put_items(out, (const void *)set, set_count, put_text, "");
+    put_items(out, (const void *)set, set_count, put_word, "");
 }
 
 // Members
@@ -105,11 +125,16 @@ static void put_case(output *out, const void *item) {
     output_add(out, "}");
 }
 
-static void put_inherited(output *out, const void *item) {
+static void put_slot(output *out, const void *item) {
     const talon_method_info *method = item;
     string_member(out, "{\"name\":", method->name);
     number_member(out, ",\"slotOffset\":", method->slot_offset);
     output_add(out, "}");
+}
+
+/// Hundreds of classes may inherit the same hundreds of slots.
+static void put_inherited(output *out, const void *method) {
+    output_recurring(out, method, put_slot);
 }
 
 static void put_method(output *out, const void *item) {
@@ -123,7 +148,8 @@ static void put_method(output *out, const void *item) {
     number_member(out, ",\"slotOffset\":", method->slot_offset);
     string_member(out, ",\"selector\":", method->selector);
     flags_member(out, ",\"traits\":", method->traits, traits, sizeof traits / sizeof *traits);
-    string_member(out, ",\"kind\":", kinds[method->kind]);
+    output_add(out, ",\"kind\":");
+    put_word(out, kinds[method->kind]);
     string_member(out, ",\"declaration\":", method->declaration);
     address_member(out, ",\"address\":", method->entry.address);
     string_member(out, ",\"symbol\":", method->entry.symbol);
@@ -147,6 +173,7 @@ static void put_type(output *out, const void *item) {
     const talon_type_info *type = item;
     const bool is_enum = type->kind == TALON_DECLARATION_ENUM;
     const talon_field_list none = {0};
+    dump_prefetch(type->methods, true);
     string_member(out, "{\"kind\":", dump_kind_word(type->kind));
     string_member(out, ",\"name\":", type->name);
     string_member(out, ",\"superclass\":", type->superclass);
@@ -194,11 +221,16 @@ static void put_types(output *out, const talon_declarations *declarations) {
     output_add(out, "]");
 }
 
+static void put_requirement(output *out, const void *item) {
+    const talon_method_info *requirement = item;
+    string_member(out, "{\"requirement\":", requirement->name);
+    number_member(out, ",\"slotOffset\":", requirement->slot_offset);
+}
+
 static void put_witness(output *out, const void *item) {
     const talon_witness_info *witness = item;
     if (witness->requirement) {
-        string_member(out, "{\"requirement\":", witness->requirement->name);
-        number_member(out, ",\"slotOffset\":", witness->requirement->slot_offset);
+        output_recurring(out, witness->requirement, put_requirement);
         address_member(out, ",\"address\":", witness->address);
     } else {
         string_member(out, "{\"associatedType\":", witness->associated_type);

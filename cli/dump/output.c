@@ -23,6 +23,23 @@ void output_text(output *out, const char *text) {
     out->flushed += length;
 }
 
+void output_recurring(output *out, const void *item, output_writer write) {
+    output_memo *memo = &out->memos[(uintptr_t)item * UINT64_C(0x9e3779b97f4a7c15) >> (64 - OUTPUT_MEMO_BITS)];
+    if (memo->item == item && memo->write == write) {
+        output_bytes(out, memo->bytes, memo->length);
+        return;
+    }
+    const size_t start = out->length;
+    const uint64_t flushed = out->flushed;
+    write(out, item);
+    if (out->flushed != flushed || out->length - start > sizeof memo->bytes)
+        return;
+    memo->item = item;
+    memo->write = write;
+    memo->length = out->length - start;
+    memcpy(memo->bytes, out->buffer + start, memo->length);
+}
+
 static inline void put_digits(output *out, uint64_t number, unsigned base) {
     char digits[24], *first = digits + sizeof digits;
     do

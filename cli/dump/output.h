@@ -9,15 +9,29 @@
 TALON_BEGIN
 
 enum {
-    OUTPUT_BUFFER_SIZE = 1 << 16
+    OUTPUT_BUFFER_SIZE = 1 << 16,
+    OUTPUT_MEMO_BITS = 11,
+    OUTPUT_MEMO_SIZE = 168
 };
 
+typedef struct output output;
+typedef void (*output_writer)(output *out, const void *item);
+
+/// What a writer gave for an item.
+typedef struct output_memo {
+    const void *TALON_NULLABLE item;
+    output_writer TALON_NULLABLE write;
+    size_t length;
+    char bytes[OUTPUT_MEMO_SIZE];
+} output_memo;
+
 /// All zeros is an empty one.
-typedef struct output {
+struct output {
     size_t length;
     uint64_t flushed; ///< Bytes written before those in `buffer`.
     char buffer[OUTPUT_BUFFER_SIZE];
-} output;
+    output_memo memos[1 << OUTPUT_MEMO_BITS];
+};
 
 void output_flush(output *out);
 void output_spill(output *out, const char *bytes, size_t length);
@@ -38,6 +52,9 @@ static inline void output_add(output *out, const char *text) {
 
 /// For text from a binary: control characters and broken UTF-8 are escaped.
 void output_text(output *out, const char *text);
+
+/// Calls `write`, or repeats what it gave lately for the same item. It must give the same for as long as `out` lives.
+void output_recurring(output *out, const void *item, output_writer write);
 
 void output_number(output *out, int64_t number);
 

@@ -24,7 +24,6 @@ static void prefer_large_pages(void) {
 
 int dump_read(const cli_arguments *arguments, size_t type_option, size_t arch_option, talon_file **file,
               talon_declarations **declarations) {
-    prefer_large_pages();
     const char **patterns = calloc(arguments->setting_count + 1, sizeof *patterns);
     if (!patterns)
         return cli_fail(CLI_BAD_INPUT, "out of memory");
@@ -34,8 +33,10 @@ int dump_read(const cli_arguments *arguments, size_t type_option, size_t arch_op
             patterns[options.type_count++] = arguments->settings[i].value;
     const cli_setting *arch = cli_find(arguments, arch_option);
     talon_error error;
-    const bool is_read = talon_file_open(arguments->operands[0], arch ? arch->value : NULL, file, &error) == TALON_OK &&
-                         talon_inspect_file(*file, &options, declarations, &error) == TALON_OK;
+    const bool is_open = talon_file_open(arguments->operands[0], arch ? arch->value : NULL, file, &error) == TALON_OK;
+    // Not sooner: opening makes a large table that it barely touches, and small pages suit that.
+    prefer_large_pages();
+    const bool is_read = is_open && talon_inspect_file(*file, &options, declarations, &error) == TALON_OK;
     free((void *)patterns);
     return is_read ? CLI_OK : cli_fail(CLI_BAD_INPUT, "%s", error.message);
 }

@@ -40,6 +40,12 @@ static void put_styled(page *page, style style, const char *text) {
     set_style(page, PLAIN);
 }
 
+static inline void put_keyword(page *page, const char *word) {
+    set_style(page, KEYWORD);
+    output_add(page->out, word);
+    set_style(page, PLAIN);
+}
+
 static void put_list(page *page, const char *lead, talon_text_list list) {
     for (size_t i = 0; i < list.count; i++) {
         output_add(page->out, i ? ", " : lead);
@@ -98,10 +104,10 @@ static void put_field(page *page, const talon_type_info *type, const talon_field
     const bool is_case = type->kind == TALON_DECLARATION_ENUM;
     output_add(page->out, "    ");
     if (field->ownership != TALON_FIELD_STRONG || field->is_indirect) {
-        put_styled(page, KEYWORD, field->is_indirect ? "indirect" : dump_ownership_word(field->ownership));
+        put_keyword(page, field->is_indirect ? "indirect" : dump_ownership_word(field->ownership));
         output_add(page->out, " ");
     }
-    put_styled(page, KEYWORD, is_case ? "case " : field->is_var ? "var " : field->name ? "let " : "");
+    put_keyword(page, is_case ? "case " : field->is_var ? "var " : field->name ? "let " : "");
     put(page, field->name ? field->name : "_");
     if (field->type) {
         const bool needs_parentheses = is_case && !(field->type[0] == '(' && !strstr(field->type, ") -> "));
@@ -223,8 +229,8 @@ static void put_all_inherited(page *page, talon_method_list inherited) {
 static void put_heading(page *page, const talon_type_info *type) {
     const bool is_category = type->kind == TALON_DECLARATION_OBJC_CATEGORY;
     if (type->kind >= TALON_DECLARATION_OBJC_CLASS)
-        put_styled(page, KEYWORD, "@objc ");
-    put_styled(page, KEYWORD, type->is_actor ? "actor" : is_category ? "extension" : dump_kind_word(type->kind));
+        put_keyword(page, "@objc ");
+    put_keyword(page, type->is_actor ? "actor" : is_category ? "extension" : dump_kind_word(type->kind));
     output_add(page->out, " ");
     put_styled(page, TITLE, type->name);
     put_list(page, "<", type->generic_parameters);
@@ -249,10 +255,11 @@ static void put_heading(page *page, const talon_type_info *type) {
 }
 
 static void put_type(page *page, const talon_type_info *type) {
+    dump_prefetch(type->methods, false);
     end_line(page);
     put_heading(page, type);
     for (size_t i = 0; i < type->associated_types.count; i++) {
-        put_styled(page, KEYWORD, "    associatedtype ");
+        put_keyword(page, "    associatedtype ");
         put(page, type->associated_types.items[i]);
         end_line(page);
     }
@@ -280,7 +287,7 @@ static void put_witness(page *page, const talon_witness_info *witness) {
         note_dispatch(page, witness->requirement, true);
         note_address(page, "", witness->address);
     } else {
-        put_styled(page, KEYWORD, "typealias ");
+        put_keyword(page, "typealias ");
         put(page, witness->associated_type);
         output_add(page->out, witness->type ? " = " : "");
         put(page, witness->type ? witness->type : "");
@@ -294,7 +301,7 @@ static void put_witness(page *page, const talon_witness_info *witness) {
 
 static void put_conformance(page *page, const talon_conformance_info *conformance) {
     end_line(page);
-    put_styled(page, KEYWORD, "extension ");
+    put_keyword(page, "extension ");
     put_styled(page, TITLE, conformance->type);
     output_add(page->out, conformance->is_retroactive ? ": @retroactive " : ": ");
     if (conformance->global_actor) {

@@ -50,3 +50,15 @@ void dump_declaration(const talon_method_info *method, void (*put)(void *context
         put(context, method->constraints);
     }
 }
+
+void dump_prefetch(talon_method_list methods, bool with_names) {
+    for (size_t i = 0; i < methods.count; i++) {
+        const talon_method_info *method = methods.items[i];
+        __builtin_prefetch(method->declaration);
+        __builtin_prefetch(&method->entry);
+        if (with_names) {
+            __builtin_prefetch(method->name);
+            __builtin_prefetch(method->entry.symbol);
+        }
+    }
+}

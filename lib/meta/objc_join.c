@@ -261,10 +261,12 @@ static tl_address find_body(const joiner *self, const tl_objc_method *method) {
     tl_image_symbol aliases[ALIAS_LIMIT];
     if (method->trampoline_symbol)
         return symbols_at(self, callee, aliases) == 1 && is_clone_name(method, aliases[0].name) ? callee : 0;
+    if (!callee || tl_map_find(&self->slots, callee))
+        return callee;
     tl_range before;
     const bool is_adjacent =
         tl_function_containing(self->image, method->implementation - 1, &before) && before.start == callee;
-    return callee && (is_adjacent || tl_map_find(&self->slots, callee)) ? callee : 0;
+    return is_adjacent ? callee : 0;
 }
 
 static bool has_slot(joiner *self, const tl_objc_method *method) {

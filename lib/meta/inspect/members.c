@@ -255,6 +255,12 @@ static int compare_members(const void *left, const void *right) {
 }
 
 void tl_members_sort(tl_list *members) {
+    // The sort would wait for memory one member at a time.
+    for (size_t i = 0; i < members->count; i++) {
+        const tl_member *member = members->items[i];
+        __builtin_prefetch(&member->info.entry);
+        __builtin_prefetch(&member->slot_order);
+    }
     if (members->count > 1)
         qsort((void *)members->items, members->count, sizeof *members->items, compare_members);
 }

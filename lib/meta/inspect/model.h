@@ -195,7 +195,7 @@ void tl_model_read_vtable(tl_model *model, tl_owner *owner);
 /// Marks the class's initializers as required or convenience, where the file tells. Conformances have been read.
 void tl_model_classify_initializers(tl_owner *owner);
 
-/// Lists what the class inherits.
+/// Lists what the class inherits. A class with no subclasses gives up its `slots` for the room.
 void tl_model_list_inherited(tl_model *model, tl_owner *owner);
 
 // protocols.c and conformances.c

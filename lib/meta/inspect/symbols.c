@@ -30,7 +30,7 @@ typedef struct reading {
     bool members_only;
     TL_ARRAY(function_symbol) functions;
     TL_ARRAY(record_symbol) records;
-    tl_list addressors; ///< The mutable addressors of types' variables.
+    tl_list addressors;          ///< The mutable addressors of types' variables.
     const function_symbol *last; ///< The function that `symbol` and `owner` describe, if any.
     tl_symbol symbol;
     tl_owner *owner;

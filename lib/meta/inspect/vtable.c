@@ -352,11 +352,16 @@ void tl_model_read_vtable(tl_model *model, tl_owner *owner) {
 }
 
 void tl_model_list_inherited(tl_model *model, tl_owner *owner) {
+    const tl_list slots = owner->slots;
     tl_list inherited = {0};
-    if (!owner->info.superclass || !tl_model_reserve(model, &inherited, owner->slots.count))
+    if (!owner->has_subclasses) {
+        inherited = (tl_list){.items = slots.items, .capacity = slots.capacity};
+        owner->slots = (tl_list){0};
+    }
+    if (!owner->info.superclass || !tl_model_reserve(model, &inherited, slots.count))
         return;
-    for (size_t i = 0; i < owner->slots.count; i++) {
-        const slot *each = owner->slots.items[i];
+    for (size_t i = 0; i < slots.count; i++) {
+        const slot *each = slots.items[i];
         if (each->member->owner != owner && tl_model_spend(model, each->name_length))
             inherited.items[inherited.count++] = each->member;
     }
