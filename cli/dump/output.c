@@ -24,7 +24,8 @@ void output_text(output *out, const char *text) {
 }
 
 void output_recurring(output *out, const void *item, output_writer write) {
-    output_memo *memo = &out->memos[(uintptr_t)item * UINT64_C(0x9e3779b97f4a7c15) >> (64 - OUTPUT_MEMO_BITS)];
+    // Items that recur together were allocated together, so their addresses collide less than a hash would.
+    output_memo *memo = &out->memos[(uintptr_t)item / OUTPUT_ITEM_SPACING % OUTPUT_MEMO_COUNT];
     if (memo->item == item && memo->write == write) {
         output_bytes(out, memo->bytes, memo->length);
         return;

@@ -10,7 +10,8 @@ TALON_BEGIN
 
 enum {
     OUTPUT_BUFFER_SIZE = 1 << 16,
-    OUTPUT_MEMO_BITS = 11,
+    OUTPUT_ITEM_SPACING = 128, ///< Recurring items closer than this may share a memo.
+    OUTPUT_MEMO_COUNT = 2048,
     OUTPUT_MEMO_SIZE = 168
 };
 
@@ -30,7 +31,7 @@ struct output {
     size_t length;
     uint64_t flushed; ///< Bytes written before those in `buffer`.
     char buffer[OUTPUT_BUFFER_SIZE];
-    output_memo memos[1 << OUTPUT_MEMO_BITS];
+    output_memo memos[OUTPUT_MEMO_COUNT];
 };
 
 void output_flush(output *out);
