@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    FIRST_BLOCK = 4096,
+    FIRST_BLOCK = 256, ///< Every hook keeps several arenas that hold only a name or two.
     LARGEST_BLOCK = 256 * 1024
 };
 
