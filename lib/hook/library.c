@@ -15,7 +15,7 @@
 #define UNOPTIMISED_SUPPORT "libswiftSwiftOnoneSupport.so"
 
 enum {
-    LENGTH_CLASSES = 256
+    NAME_CLASSES = 4096
 };
 
 typedef struct need {
@@ -32,7 +32,7 @@ typedef struct binding {
     bool lacks_names; ///< Some imports are in no loaded image. A library that comes with this one may have them.
     TL_ARRAY(need) needs;
     tl_map unexported;                   ///< From the hash of a name to its need.
-    bool wanted_lengths[LENGTH_CLASSES]; ///< Of those names. It spares most symbols the hashing.
+    bool wanted_classes[NAME_CLASSES]; ///< Of those names. It spares most symbols the hashing.
     TL_ARRAY(tl_definition) definitions;
     TL_ARRAY(const char *) deleted;
     tl_arena arena;
@@ -41,6 +41,11 @@ typedef struct binding {
 /// A local name of C code says nothing about what it is, so only Swift's are trusted.
 static bool can_stand_in(const tl_image_symbol *symbol) {
     return symbol->is_global || tl_is_swift_symbol(symbol->name) || strstr(symbol->name, "swift");
+}
+
+/// Tells most names apart for much less than a hash.
+static size_t class_of(const char *name, size_t length) {
+    return (length * 67 + (size_t)(uint8_t)name[length / 2] * 131 + (uint8_t)name[length / 4]) % NAME_CLASSES;
 }
 
 static talon_status list_needs(binding *state, talon_error *error) {
@@ -53,7 +58,7 @@ static talon_status list_needs(binding *state, talon_error *error) {
         if (exported || (import.is_weak && !tl_is_swift_symbol(import.name)))
             continue;
         const size_t length = strlen(import.name);
-        state->wanted_lengths[length % LENGTH_CLASSES] = true;
+        state->wanted_classes[class_of(import.name, length)] = true;
         if (!tl_map_put(&state->unexported, tl_hash(import.name, length), state->needs.count - 1))
             return tl_fail_memory(error);
     }
@@ -65,7 +70,7 @@ static void take_addresses(binding *state, const tl_image *image) {
     tl_symbol_iterator symbols = tl_symbols_begin(image, TALON_SYMBOLS_DEFINED);
     for (tl_image_symbol symbol; state->unexported.count > 0 && tl_symbols_next(&symbols, &symbol);) {
         const size_t length = strlen(symbol.name);
-        if (!state->wanted_lengths[length % LENGTH_CLASSES])
+        if (!state->wanted_classes[class_of(symbol.name, length)])
             continue;
         const uint64_t hash = tl_hash(symbol.name, length), *index = tl_map_find(&state->unexported, hash);
         if (!index || strcmp(state->needs.items[*index].name, symbol.name) != 0 ||
@@ -163,13 +168,21 @@ static bool has_static_runtime(const tl_image *program) {
     return tl_image_has_swift(program);
 }
 
+/// Asking the loader instead would make it search all its folders for each library that is absent.
+static bool is_loaded(const char *soname) {
+    for (const tl_image *image = NULL; (image = tl_images_next(image));)
+        if (strcmp(tl_image_soname(image), soname) == 0)
+            return true;
+    return false;
+}
+
 /// A second runtime would know none of the program's types, so empty libraries take the place of the shared one. Only
 /// the generic code that unoptimised libraries call is loaded for real, on top of the program's runtime: it has no
 /// state.
 static talon_status keep_shared_runtime_out(binding *state, talon_error *error) {
     const char *needed;
     for (size_t i = 0; (needed = tl_image_needed(state->library, i)); i++) {
-        if (!is_runtime_library(needed) || dlopen(needed, RTLD_LAZY | RTLD_NOLOAD))
+        if (!is_runtime_library(needed) || is_loaded(needed))
             continue;
         if (state->lacks_names && strcmp(needed, UNOPTIMISED_SUPPORT) == 0)
             TL_TRY(define_all_swift_names(state, error));

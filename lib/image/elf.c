@@ -93,12 +93,21 @@ static bool load_dynamic_symbols(tl_image_state *state) {
     return true;
 }
 
-static const char *needed(const tl_image_state *state, size_t index) {
+static const char *dynamic_string(const tl_image_state *state, uint64_t offset) {
     const tl_bytes strings = tl_elf_dynamic_table(state, TL_ELF_TAG_STRINGS, TL_ELF_TAG_STRINGS_SIZE);
+    return tl_bytes_string(tl_bytes_strings(strings), offset);
+}
+
+const char *tl_image_soname(const tl_image *image) {
+    const uint64_t offset = tl_elf_dynamic_value(image->state, TL_ELF_TAG_SONAME);
+    return offset ? dynamic_string(image->state, offset) : "";
+}
+
+static const char *needed(const tl_image_state *state, size_t index) {
     tl_cursor cursor = tl_bytes_cursor(state->elf.dynamic, 0);
     for (const dynamic_entry *entry; (entry = next_entry(&cursor));)
         if (entry->tag == TL_ELF_TAG_NEEDED && index-- == 0)
-            return tl_bytes_string(tl_bytes_strings(strings), entry->value);
+            return dynamic_string(state, entry->value);
     return NULL;
 }
 

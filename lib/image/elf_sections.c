@@ -140,8 +140,18 @@ static void map_live_file(tl_image_state *state) {
     state->file = file.start && (uintptr_t)file.start < state->image.header ? copy_unloaded_parts(file) : file;
 }
 
+/// Whether a live image has neither code nor section headers, as a stub library has not. Its file would add nothing.
+static bool is_bare(const tl_image_state *state) {
+    for (size_t i = 0; i < state->image.segment_count; i++)
+        if (state->image.segments[i].protection & TL_SEGMENT_EXECUTE)
+            return false;
+    const tl_elf_header *header =
+        (const tl_elf_header *)tl_image_bytes(state, state->image.header, sizeof *header).start;
+    return header && header->sections_offset == 0;
+}
+
 bool tl_elf_load_sections(tl_image_state *state) {
-    if (state->image.memory->live)
+    if (state->image.memory->live && !is_bare(state))
         map_live_file(state);
     const tl_elf_sections sections = tl_elf_sections_of(state->file);
     state->code_count = 0;

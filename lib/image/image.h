@@ -35,6 +35,9 @@ talon_status tl_file_open_bytes(const void *bytes, size_t size, const char *name
 /// The libraries that the image names as needed, by `index` from 0. NULL after the last.
 const char *TALON_NULLABLE tl_image_needed(const tl_image *image, size_t index);
 
+/// The name by which other images need this one, if it is an ELF library that has one. Otherwise empty.
+const char *tl_image_soname(const tl_image *image);
+
 // Segments and sections
 
 const tl_segment *TALON_NULLABLE tl_image_segment_at(const tl_image *image, tl_address address);
@@ -105,6 +108,9 @@ typedef struct tl_symbol_iterator {
 /// if the file there is still the one that was loaded.
 tl_symbol_iterator tl_symbols_begin(const tl_image *image, talon_symbol_set set);
 bool tl_symbols_next(tl_symbol_iterator *iterator, tl_image_symbol *symbol);
+
+/// Goes on to the next symbol whose name starts with the first `length` characters of `prefix`.
+bool tl_symbols_next_starting(tl_symbol_iterator *iterator, const char *prefix, size_t length, tl_image_symbol *symbol);
 
 /// Whether the defined symbols include those that the image does not export.
 bool tl_image_has_local_symbols(const tl_image *image);

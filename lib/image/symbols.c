@@ -54,7 +54,7 @@ static tl_address address_of(record_view view, size_t index) {
 
 // The decoders leave the name's bytes alone where they can, since a scan would otherwise fault in all the strings.
 
-static bool decode_elf(const tl_symbol_table *table, size_t index, bool wants_imports, tl_image_symbol *symbol) {
+static inline bool decode_elf(const tl_symbol_table *table, size_t index, bool wants_imports, tl_image_symbol *symbol) {
     const tl_elf_symbol *record = (const tl_elf_symbol *)table->records + index;
     const unsigned type = record->info & TL_ELF_SYMBOL_TYPE_MASK, binding = record->info >> TL_ELF_BINDING_SHIFT;
     const bool is_function = type == TL_ELF_SYMBOL_FUNCTION || type == TL_ELF_SYMBOL_RESOLVER;
@@ -123,6 +123,29 @@ bool tl_symbols_next(tl_symbol_iterator *iterator, tl_image_symbol *symbol) {
     while (iterator->next < iterator->table->count)
         if (decode(iterator->table, iterator->next++, iterator->wants_imports, symbol))
             return true;
+    return false;
+}
+
+static bool starts_with(const char *name, const char *prefix, size_t length) {
+    size_t same = 0;
+    while (same < length && name[same] == prefix[same])
+        same++;
+    return same == length;
+}
+
+bool tl_symbols_next_starting(tl_symbol_iterator *iterator, const char *prefix, size_t length,
+                              tl_image_symbol *symbol) {
+    const tl_symbol_table *table = iterator->table;
+    const record_view view = view_of(table);
+    for (size_t i = iterator->next; i < table->count; i++) {
+        const char *name = tl_bytes_string(table->strings, record_start(view, i)->name);
+        if (starts_with(is_elf(table) ? name : tl_macho_plain_name(name), prefix, length) &&
+            decode(table, i, iterator->wants_imports, symbol)) {
+            iterator->next = i + 1;
+            return true;
+        }
+    }
+    iterator->next = table->count;
     return false;
 }
 

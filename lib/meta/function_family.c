@@ -1,9 +1,13 @@
 // A mangling begins with its module and the outermost declaration, and whatever the compiler derives from a function
 // begins the same way. Two bytes a symbol, a hash of that beginning, find a function's relatives in a live image
-// without reading the other names again.
+// without reading the other names again. The first few searches compare the names, which is cheaper than hashing them.
 #include "base/map.h"
 #include "image/live.h"
 #include "meta/function_parts.h"
+
+enum {
+    SCANS_BEFORE_INDEX = 4
+};
 
 typedef struct tl_family_index {
     const struct tl_family_index *next;
@@ -26,7 +30,8 @@ static const char *after_identifier(const char *text) {
     return text + strnlen(text, length);
 }
 
-static uint16_t key_of(const char *mangled) {
+/// The length of the beginning that relatives share. 0 for a name of another kind.
+static size_t stem_length(const char *mangled) {
     if (mangled[0] != '$' || mangled[1] != 's')
         return 0;
     const char *start = mangled + 2, *module_end = after_identifier(start);
@@ -39,7 +44,12 @@ static uint16_t key_of(const char *mangled) {
     // An abbreviation goes on with a word of its own, which is what tells ShopTill from ShopCart.
     if (*module_end == '0' && end == module_end + 3 && end[-1] >= '1' && end[-1] <= '9')
         end = after_identifier(end - 1);
-    return (uint16_t)tl_hash(start, (size_t)(end - start));
+    return (size_t)(end - mangled);
+}
+
+static uint16_t key_of(const char *mangled) {
+    const size_t length = stem_length(mangled);
+    return length ? (uint16_t)tl_hash(mangled, length) : 0;
 }
 
 static const tl_family_index *build_index(const tl_image *image) {
@@ -76,7 +86,12 @@ static const tl_family_index *index_of(const tl_image *image) {
 
 tl_family_iterator tl_family_begin(const tl_image *image, const char *mangled) {
     tl_family_iterator iterator = {.symbols = tl_symbols_begin(image, TALON_SYMBOLS_DEFINED)};
-    if (mangled && image->memory->live) {
+    if (!mangled || !image->memory->live)
+        return iterator;
+    static size_t searches;
+    iterator.prefix = mangled;
+    iterator.prefix_length = stem_length(mangled);
+    if (iterator.prefix_length == 0 || __atomic_fetch_add(&searches, 1, __ATOMIC_RELAXED) >= SCANS_BEFORE_INDEX) {
         iterator.index = index_of(image);
         iterator.key = key_of(mangled);
     }
@@ -94,6 +109,8 @@ static size_t seek(const tl_family_index *index, size_t place, uint16_t key) {
 }
 
 bool tl_family_next(tl_family_iterator *iterator, tl_image_symbol *symbol) {
+    if (!iterator->index && iterator->prefix)
+        return tl_symbols_next_starting(&iterator->symbols, iterator->prefix, iterator->prefix_length, symbol);
     if (iterator->index) {
         iterator->symbols.next = seek(iterator->index, iterator->symbols.next, iterator->key);
         if (iterator->symbols.next >= iterator->index->count)

@@ -62,10 +62,13 @@ typedef struct tl_family_iterator {
     tl_symbol_iterator symbols;
     const struct tl_family_index *TALON_NULLABLE index;
     uint16_t key;
+    const char *TALON_NULLABLE prefix; ///< Without an index, the names start with `prefix_length` characters of this.
+    size_t prefix_length;
 } tl_family_iterator;
 
 /// Starts on the defined symbols of `image` that may be about the same top-level declaration as `mangled`, which takes
-/// in all the relatives of a function. With a null `mangled` that is every symbol.
+/// in all the relatives of a function. With a null `mangled` that is every symbol. `mangled` must outlive the
+/// iterator.
 tl_family_iterator tl_family_begin(const tl_image *image, const char *TALON_NULLABLE mangled);
 bool tl_family_next(tl_family_iterator *iterator, tl_image_symbol *symbol);
 

@@ -107,8 +107,8 @@ static bool read_host(const tl_image *image, static_runtime **host) {
     tl_symbol_iterator iterator = tl_symbols_begin(image, TALON_SYMBOLS_DEFINED);
     tl_image_symbol symbol;
     bool has_room = made != NULL;
-    while (has_room && tl_symbols_next(&iterator, &symbol))
-        has_room = !has_prefix(symbol.name) || TL_PUSH(&made->entries, symbol);
+    while (has_room && tl_symbols_next_starting(&iterator, prefix, strlen(prefix), &symbol))
+        has_room = TL_PUSH(&made->entries, symbol);
     if (has_room && defined_in(made, marker)) {
         made->image = image;
         *host = made;
