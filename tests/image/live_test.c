@@ -164,6 +164,22 @@ static void threads_read_pinned_images_while_they_come_and_go(void **state) {
         pthread_join(threads[i], NULL);
 }
 
+static void a_search_by_prefix_finds_what_a_full_walk_does(void **state) {
+    assert_int_equal(tl_images_refresh(NULL), TALON_OK);
+    tl_symbol_iterator all = tl_symbols_begin(tl_images_next(NULL), TALON_SYMBOLS_DEFINED), some = all;
+    tl_image_symbol expected, found;
+    size_t count = 0;
+    while (tl_symbols_next(&all, &expected)) {
+        if (strncmp(expected.name, "tl_image", 8) != 0)
+            continue;
+        assert_true(tl_symbols_next_starting(&some, "tl_image and more", 8, &found));
+        assert_ptr_equal(found.name, expected.name);
+        count++;
+    }
+    assert_true(count > 0);
+    assert_false(tl_symbols_next_starting(&some, "tl_image", 8, &found));
+}
+
 static int make_folder(void **state) {
     return !mkdtemp(folder) || snprintf(path, sizeof path, "%s/a library.so", folder) < 0;
 }
@@ -175,6 +191,7 @@ static int remove_folder(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_executable_comes_first_and_has_its_local_symbols),
+        cmocka_unit_test(a_search_by_prefix_finds_what_a_full_walk_does),
         cmocka_unit_test(follows_loads_and_unloads),
         cmocka_unit_test(another_build_at_the_same_path_is_another_image),
         cmocka_unit_test(a_file_replaced_on_disk_lends_no_symbols),
