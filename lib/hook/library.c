@@ -31,7 +31,7 @@ typedef struct binding {
     bool has_static_runtime;
     bool lacks_names; ///< Some imports are in no loaded image. A library that comes with this one may have them.
     TL_ARRAY(need) needs;
-    tl_map unexported;                   ///< From the hash of a name to its need.
+    tl_map unexported;                 ///< From the hash of a name to its need.
     bool wanted_classes[NAME_CLASSES]; ///< Of those names. It spares most symbols the hashing.
     TL_ARRAY(tl_definition) definitions;
     TL_ARRAY(const char *) deleted;

@@ -236,6 +236,16 @@ static bool collect_if_wanted(void *context, const tl_reference *reference) {
            !is_among(reference->target, state->targets, state->count) || collect(&state->into, reference);
 }
 
+/// Decoding a few instructions costs less than setting up a scan of them. Only a scan follows a page to its use.
+static bool may_refer_to_target(const scan *state, const tl_text_view *start) {
+    tl_instruction instruction;
+    for (tl_address at = start->address; tl_decode(start, at, &instruction); at += instruction.length)
+        if (instruction.operand == TL_OPERAND_PAGE ||
+            (instruction.operand != TL_OPERAND_NONE && is_among(instruction.target, state->targets, state->count)))
+            return true;
+    return false;
+}
+
 static void scan_moved_code(tl_address function, void *context) {
     scan *state = context;
     const tl_text_view code = tl_image_text_view(state->into.image, function);
@@ -243,7 +253,8 @@ static void scan_moved_code(tl_address function, void *context) {
         return;
     uint8_t buffer[FORWARDER_SIZE];
     const tl_text_view start = start_of(state->into.image, &code, function, buffer);
-    tl_code_scan(&start, state->targets, state->count, collect, &state->into);
+    if (may_refer_to_target(state, &start))
+        tl_code_scan(&start, state->targets, state->count, collect, &state->into);
 }
 
 talon_status tl_users_of(const tl_image *image, const tl_address *targets, size_t count, tl_uses *uses,
