@@ -71,7 +71,7 @@ talon_status tl_chain_for(const tl_routes *target, const tl_slots *slots, tl_cha
 static talon_status find_routes(tl_routes *target, const tl_function *function, const tl_link_spec *spec,
                                 talon_coverage *coverage, talon_error *error) {
     const tl_route_context context = {.denies_code_writes = !tl_code_writable(),
-                                      .covers_clones = spec->covers_clones,
+
                                       .covers_accessors = spec->covers_accessors,
                                       .accepts_stored = spec->accepts_stored};
     const talon_status located = tl_routes_locate(function, target, error);
@@ -81,6 +81,7 @@ static talon_status find_routes(tl_routes *target, const tl_function *function, 
     } else if (located != TALON_OK) {
         return located;
     }
+    target->covers_clones = spec->covers_clones;
     target->only_class = spec->only_object ? talon_object_class(spec->only_object) : spec->only_class;
     if (target->entry)
         TL_TRY(tl_routes_find(target, &context, coverage, error));

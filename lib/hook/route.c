@@ -32,6 +32,13 @@ static bool is_dispatch_thunk(const tl_function *function, const tl_use *use) {
     return use->import && strlen(use->import) > 2 && strcmp(use->import + strlen(use->import) - 2, "Tj") == 0;
 }
 
+static bool is_covered_clone(const tl_routes *routes, const tl_use *use) {
+    for (size_t i = 0; routes->covers_clones && i < routes->function.relative_count; i++)
+        if (routes->function.relatives[i].entry == use->target && tl_is_clone(&routes->function.relatives[i]))
+            return true;
+    return false;
+}
+
 /// Whether the code at `entry` gets to the function in a way that a hook sees. `uses` is scratch space.
 static talon_status leads_to(const tl_routes *routes, tl_address entry, int jumps, tl_uses *uses, bool *leads,
                              talon_error *error) {
@@ -46,7 +53,8 @@ static talon_status leads_to(const tl_routes *routes, tl_address entry, int jump
         const tl_use use = uses->items[i];
         const bool is_direct = use.target && (use.target == routes->entry || use.target == function->code.entry ||
                                               use.target == function->async_pointer);
-        *leads = (is_direct && routes->patches_entry) || (has_slot && is_dispatch_thunk(function, &use));
+        *leads = (is_direct && routes->patches_entry) || is_covered_clone(routes, &use) ||
+                 (has_slot && is_dispatch_thunk(function, &use));
         // An async function or a coroutine may make the call from its continuation.
         const bool goes_on = tl_use_is_tail_call(&use) || use.reference.kind == TL_REFERENCE_ADDRESS;
         if (!*leads && !is_direct && goes_on && jumps < MOST_JUMPS && tl_image_code_at(image, use.target).size)
@@ -125,7 +133,7 @@ static talon_status add_clone(const tl_routes *routes, const tl_code *clone, con
                                                                           : "that takes other arguments";
     talon_route route = tl_route(routes, TALON_ROUTE_SPECIALIZED, TALON_REACHED, clone->entry);
     if (clone->entry == routes->entry || is_hooked_too(context, clone) ||
-        (context->covers_clones && !is_merged && clone->image == routes->function.code.image)) {
+        (routes->covers_clones && !is_merged && clone->image == routes->function.code.image)) {
         tl_coverage_add(coverage, route, "its clone %s", clone->mangled);
         return TALON_OK;
     }

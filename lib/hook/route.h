@@ -25,6 +25,7 @@ typedef struct tl_routes {
 
     /// The class that the hook is limited to, if the caller sets one. Clones for other instantiations then don't count.
     const talon_class *TALON_NULLABLE only_class;
+    bool covers_clones; ///< See tl_link_spec.
 
     // tl_routes_find() fills in the rest.
     bool patches_entry, failed_to_prepare;
@@ -39,7 +40,7 @@ typedef struct tl_route_context {
     const tl_routes *TALON_NULLABLE companions;
     size_t companion_count;
     bool denies_code_writes;
-    bool covers_clones, covers_accessors, accepts_stored; ///< See tl_link_spec.
+    bool covers_accessors, accepts_stored; ///< See tl_link_spec.
 } tl_route_context;
 
 /// Fails with TALON_ERROR_DELETED if the function has no code to take hold of. After a success, call tl_routes_free().

@@ -7,7 +7,7 @@ public struct Four: Equatable {
 
 public struct Wide: Equatable {
     public var words: (Int, Int, Int, Int, Int, Int)
-    public static func == (x: Wide, y: Wide) -> Bool { x.words == y.words }
+    @inline(never) public static func == (x: Wide, y: Wide) -> Bool { x.words == y.words }
 }
 
 public struct Ledger {
