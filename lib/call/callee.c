@@ -34,8 +34,7 @@ static talon_status lower_symbol(tl_callee *callee, const char *mangled, const t
     const char *copy = tl_arena_copy(&callee->arena, mangled, strlen(mangled));
     if (copy == NULL)
         return tl_fail_memory(error);
-    if (!tl_symbol_read(&callee->arena, copy, &symbol))
-        return tl_fail(error, TALON_ERROR_ARGUMENT, "%s is not a Swift symbol", mangled);
+    TL_TRY(tl_symbol_require(&callee->arena, copy, &symbol, error));
     tl_text name = {0};
     tl_symbol_name(&name, &symbol, TL_SPELL_NAME);
     callee->name = name.failed ? NULL : tl_arena_copy(&callee->arena, tl_text_string(&name), name.length);

@@ -162,8 +162,7 @@ static talon_status lower(tl_scope *scope, const char *name, owned_lowering *out
     tl_plan plan;
     if ((name = tl_arena_copy(scope->namer.arena, name, strlen(name))) == NULL)
         return tl_fail_memory(error);
-    if (!tl_symbol_read(scope->namer.arena, name, &symbol))
-        return tl_fail(error, TALON_ERROR_ARGUMENT, "%s is not a Swift symbol", name);
+    TL_TRY(tl_symbol_require(scope->namer.arena, name, &symbol, error));
     if (symbol.clones > 0)
         return tl_fail(error, TALON_ERROR_UNSUPPORTED, "it is a specialisation, which is private to its module");
     TL_TRY(read_hints(scope, name, &symbol, &hints, error));

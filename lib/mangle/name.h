@@ -76,6 +76,15 @@ void tl_symbol_classify(const tl_node *root, tl_symbol *symbol);
 /// Parses and classifies `text`. False if it is not a Swift symbol, or the arena ran out.
 bool tl_symbol_read(tl_arena *arena, const char *text, tl_symbol *symbol);
 
+/// As tl_symbol_read(), with an error that says which of the two it was.
+static inline talon_status tl_symbol_require(tl_arena *arena, const char *text, tl_symbol *symbol,
+                                             talon_error *TALON_NULLABLE error) {
+    if (tl_symbol_read(arena, text, symbol))
+        return TALON_OK;
+    return arena->failed ? tl_fail_memory(error)
+                         : tl_fail(error, TALON_ERROR_ARGUMENT, "%s is not a Swift symbol", text);
+}
+
 /// Whether this is a declaration's own entry point. A class's init and deinit each have two: see TL_SYMBOL_ALLOCATING.
 static inline bool tl_symbol_is_entry(const tl_symbol *symbol) {
     return symbol->source && (symbol->traits & (TL_SYMBOL_CODE | TL_SYMBOL_DERIVED)) == TL_SYMBOL_CODE;
