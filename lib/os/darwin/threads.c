@@ -40,17 +40,24 @@ static bool is_self(thread_act_t thread) {
     return thread == self;
 }
 
-/// The kernel takes the thread off its core to answer. 0 if it has ended.
+/// The kernel takes the thread off its core to answer. A signal to the caller can end the wait for that early.
+static bool read_state(thread_act_t thread, thread_state_flavor_t flavor, void *state, mach_msg_type_number_t words) {
+    kern_return_t result;
+    do {
+        mach_msg_type_number_t count = words;
+        result = thread_get_state(thread, flavor, state, &count);
+    } while (result == KERN_ABORTED);
+    return result == KERN_SUCCESS;
+}
+
+/// 0 if the thread has ended.
 static uintptr_t program_counter(thread_act_t thread) {
 #ifdef __x86_64__
     x86_thread_state64_t state;
-    mach_msg_type_number_t count = x86_THREAD_STATE64_COUNT;
-    return thread_get_state(thread, x86_THREAD_STATE64, (thread_state_t)&state, &count) == KERN_SUCCESS ? state.__rip
-                                                                                                        : 0;
+    return read_state(thread, x86_THREAD_STATE64, &state, x86_THREAD_STATE64_COUNT) ? state.__rip : 0;
 #else
     arm_thread_state64_t state;
-    mach_msg_type_number_t count = ARM_THREAD_STATE64_COUNT;
-    if (thread_get_state(thread, ARM_THREAD_STATE64, (thread_state_t)&state, &count) != KERN_SUCCESS)
+    if (!read_state(thread, ARM_THREAD_STATE64, &state, ARM_THREAD_STATE64_COUNT))
         return 0;
     return (uintptr_t)arm_thread_state64_get_pc(state);
 #endif
