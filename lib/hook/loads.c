@@ -6,6 +6,8 @@
 #include "meta/runtime.h"
 
 #ifdef __APPLE__
+#include "os/images.h"
+
 #include <mach-o/dyld.h>
 #endif
 
@@ -31,8 +33,11 @@ static void image_added(const struct mach_header *header, intptr_t slide) {
 talon_status tl_loads_watch(tl_load_watcher *watcher, talon_error *error) {
     static bool is_registered;
     (void)error;
-    if (!is_registered)
+    if (!is_registered) {
+        // Callbacks run in the order of registration, and notify() needs the list of images to have heard first.
+        (void)tl_os_images_version();
         _dyld_register_func_for_add_image(image_added);
+    }
     is_registered = true;
     __atomic_store_n(&current_watcher, watcher, __ATOMIC_RELEASE);
     return TALON_OK;
