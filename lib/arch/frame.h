@@ -29,6 +29,7 @@
 //
 //   TL_FUNCTION name ... TL_END name      a hidden global function, with its unwind record; no landing pad
 //   TL_LANDING_PAD                        starts code that an indirect branch reaches
+//   TL_PUSH_FRAME                         pushes a frame record and sets the frame pointer, with the unwind rules
 //   TL_SAVE_ARGUMENTS base, at            gpr, fpr, indirect, self, error, context; the caller fills in `stack`
 //   TL_LOAD_ARGUMENTS base, at            gpr, fpr, indirect
 //   TL_LOAD_SWIFT_REGISTERS base, at      self, error, context. C preserves these, so only a change needs a load

@@ -112,10 +112,6 @@ bool tl_callee_has_self(const tl_callee *callee) {
     return callee->plan.self.type != NULL;
 }
 
-bool tl_callee_throws(const tl_callee *callee) {
-    return callee->plan.throws;
-}
-
 size_t tl_callee_stack_size(const tl_callee *callee) {
     return callee->plan.stack_size;
 }

@@ -36,7 +36,6 @@ const char *TALON_NULLABLE tl_callee_argument_label(const tl_callee *callee, siz
 bool tl_callee_consumes(const tl_callee *callee, size_t index);
 
 bool tl_callee_has_self(const tl_callee *callee);
-bool tl_callee_throws(const tl_callee *callee);
 
 // Each function below gives a borrowed view, into the frame, the program's memory or `scratch`. `entry` holds the
 // registers at the function's entry, and its `stack` must be set.

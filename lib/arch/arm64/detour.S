@@ -6,11 +6,7 @@
 // leaves the caller's self in x9, for tl_nested_enter.
 TL_FUNCTION tl_detour_enter
     TL_LANDING_PAD
-    stp x29, x30, [sp, #-16]!
-    mov x29, sp
-    .cfi_def_cfa w29, 16
-    .cfi_offset w30, -8
-    .cfi_offset w29, -16
+    TL_PUSH_FRAME
     sub sp, sp, #TL_FRAME_SIZE
     TL_SAVE_ARGUMENTS sp, 0
     add x9, x29, #16
@@ -38,11 +34,7 @@ TL_END tl_detour_enter
 // All argument registers are live, x17 holds the record and x9 the caller's self.
 TL_FUNCTION tl_nested_enter
     TL_LANDING_PAD
-    stp x29, x30, [sp, #-16]!
-    mov x29, sp
-    .cfi_def_cfa w29, 16
-    .cfi_offset w30, -8
-    .cfi_offset w29, -16
+    TL_PUSH_FRAME
     str x9, [sp, #-16]!
     .cfi_offset w20, -32
     ldr x10, [x17, #TL_NESTED_WORDS]

@@ -8,6 +8,14 @@
 #endif
 .endm
 
+.macro TL_PUSH_FRAME
+    stp x29, x30, [sp, #-16]!
+    mov x29, sp
+    .cfi_def_cfa w29, 16
+    .cfi_offset w30, -8
+    .cfi_offset w29, -16
+.endm
+
 .macro TL_SAVE_ARGUMENTS base, at
     stp x0, x1, [\base, #\at + TL_FRAME_GPR]
     stp x2, x3, [\base, #\at + TL_FRAME_GPR + 16]
@@ -57,11 +65,7 @@
 .macro TL_STEP name, function
 TL_FUNCTION \name
     TL_LANDING_PAD
-    stp x29, x30, [sp, #-16]!
-    mov x29, sp
-    .cfi_def_cfa w29, 16
-    .cfi_offset w30, -8
-    .cfi_offset w29, -16
+    TL_PUSH_FRAME
     sub sp, sp, #TL_FRAME_SIZE
     TL_SAVE_ARGUMENTS sp, 0
     add x9, x29, #16

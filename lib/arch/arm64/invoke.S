@@ -2,10 +2,8 @@
 #ifdef __aarch64__
 #include "../frame.h"
 
-// x0: the frame, kept in x19. x1: the code. x2: the size of the stack arguments.
-// An async callee pops its own arguments, so sp comes back from x29.
-TL_FUNCTION tl_frame_call
-    TL_LANDING_PAD
+// Makes a frame record, and saves x19 and the Swift registers below it.
+.macro SAVE_CALLERS_REGISTERS
     stp x21, x22, [sp, #-48]!
     stp x19, x20, [sp, #16]
     stp x29, x30, [sp, #32]
@@ -17,6 +15,13 @@ TL_FUNCTION tl_frame_call
     .cfi_offset w19, -32
     .cfi_offset w22, -40
     .cfi_offset w21, -48
+.endm
+
+// x0: the frame, kept in x19. x1: the code. x2: the size of the stack arguments.
+// An async callee pops its own arguments, so sp comes back from x29.
+TL_FUNCTION tl_frame_call
+    TL_LANDING_PAD
+    SAVE_CALLERS_REGISTERS
     mov x19, x0
     mov x16, x1
     cbz x2, 2f
@@ -46,17 +51,7 @@ TL_END tl_frame_call
 // x0: the frame, kept in x19. x1: the code. x2: the shape.
 TL_FUNCTION tl_frame_call_scalars
     TL_LANDING_PAD
-    stp x21, x22, [sp, #-48]!
-    stp x19, x20, [sp, #16]
-    stp x29, x30, [sp, #32]
-    add x29, sp, #32
-    .cfi_def_cfa w29, 16
-    .cfi_offset w30, -8
-    .cfi_offset w29, -16
-    .cfi_offset w20, -24
-    .cfi_offset w19, -32
-    .cfi_offset w22, -40
-    .cfi_offset w21, -48
+    SAVE_CALLERS_REGISTERS
     mov x19, x0
     mov x16, x1
     tbz x2, #0, 1f

@@ -5,11 +5,7 @@
 // All argument registers are live, and r11 holds the record. It leaves the caller's self in r10, for tl_nested_enter.
 TL_FUNCTION tl_detour_enter
     TL_LANDING_PAD
-    pushq %rbp
-    .cfi_def_cfa_offset 16
-    .cfi_offset %rbp, -16
-    movq %rsp, %rbp
-    .cfi_def_cfa_register %rbp
+    TL_PUSH_FRAME
     subq $TL_FRAME_SIZE, %rsp
     TL_SAVE_ARGUMENTS %rsp, 0
     leaq 16(%rbp), %rax
@@ -30,11 +26,7 @@ TL_END tl_detour_enter
 // All argument registers are live, r11 holds the record and r10 the caller's self.
 TL_FUNCTION tl_nested_enter
     TL_LANDING_PAD
-    pushq %rbp
-    .cfi_def_cfa_offset 16
-    .cfi_offset %rbp, -16
-    movq %rsp, %rbp
-    .cfi_def_cfa_register %rbp
+    TL_PUSH_FRAME
     pushq %r10
     .cfi_offset %r13, -24
     pushq %r10

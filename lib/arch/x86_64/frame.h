@@ -8,6 +8,14 @@
 #endif
 .endm
 
+.macro TL_PUSH_FRAME
+    pushq %rbp
+    .cfi_def_cfa_offset 16
+    .cfi_offset %rbp, -16
+    movq %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+.endm
+
 .macro TL_SAVE_ARGUMENTS base, at
     movq %rdi, \at + TL_FRAME_GPR(\base)
     movq %rsi, \at + TL_FRAME_GPR + 8(\base)
@@ -101,11 +109,7 @@
 .macro TL_STEP name, function
 TL_FUNCTION \name
     TL_LANDING_PAD
-    pushq %rbp
-    .cfi_def_cfa_offset 16
-    .cfi_offset %rbp, -16
-    movq %rsp, %rbp
-    .cfi_def_cfa_register %rbp
+    TL_PUSH_FRAME
     subq $(TL_FRAME_SIZE), %rsp
     TL_SAVE_ARGUMENTS %rsp, 0
     leaq 16(%rbp), %rax

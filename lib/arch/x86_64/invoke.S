@@ -6,11 +6,7 @@
 // An async callee pops its own arguments, so rsp comes back from rbp.
 TL_FUNCTION tl_frame_call
     TL_LANDING_PAD
-    pushq %rbp
-    .cfi_def_cfa_offset 16
-    .cfi_offset %rbp, -16
-    movq %rsp, %rbp
-    .cfi_def_cfa_register %rbp
+    TL_PUSH_FRAME
     pushq %rbx
     pushq %r12
     pushq %r13
@@ -69,11 +65,7 @@ TL_END tl_frame_call
 // rdi: the frame, kept in rbx. rsi: the code. rdx: the shape.
 TL_FUNCTION tl_frame_call_scalars
     TL_LANDING_PAD
-    pushq %rbp
-    .cfi_def_cfa_offset 16
-    .cfi_offset %rbp, -16
-    movq %rsp, %rbp
-    .cfi_def_cfa_register %rbp
+    TL_PUSH_FRAME
     pushq %rbx
     pushq %r12
     pushq %r13
